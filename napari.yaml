@@ -1,0 +1,3 @@
+name: napari-nnseg
+display_name: nnseg
+contributions: {}

@@ -1,0 +1,1 @@
+"""Draw a few rectangles on an image and get labels."""

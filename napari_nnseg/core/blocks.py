@@ -1,0 +1,118 @@
+"""The pieces of an image that a method is given, to learn from and to label."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Integers = NDArray[np.integer]
+Window = tuple[slice, slice]
+
+
+class Context(NamedTuple):
+    """What a block needs for its result to equal the whole image's."""
+
+    #: Pixels needed on each side of the ones to label.
+    margin: int = 0
+    #: The block starts at a multiple of this in the image, as pyramids and grids require.
+    alignment: int = 1
+
+
+@dataclass(frozen=True)
+class Block:
+    """Part of one plane: the pixels to label, and the context around them.
+
+    The context is clipped to the image. So wherever the block ends less than the margin away
+    from ``inner``, the image ends there too, and a method mirrors or clamps at the block's edge.
+    """
+
+    #: (channels, rows, columns), finite, read-only. The training images span about 0 to 1.
+    pixels: Floats
+    #: The rows and columns to label, with explicit starts and stops. Need not be aligned.
+    inner: Window
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """The shape of the result."""
+        rows, columns = self.inner
+        return rows.stop - rows.start, columns.stop - columns.start
+
+    def padded(self, radius: int) -> Floats:
+        """The inner pixels and exactly ``radius`` more on each side, mirrored past the image."""
+        kept, missing = [slice(None)], [(0, 0)]
+        for span, size in zip(self.inner, self.pixels.shape[1:], strict=True):
+            start, stop = span.start - radius, span.stop + radius
+            kept.append(slice(max(start, 0), stop))
+            missing.append((max(-start, 0), max(stop - size, 0)))
+        pixels = self.pixels[tuple(kept)]
+        return np.pad(pixels, missing, mode="symmetric") if np.any(missing) else pixels
+
+
+class Marked(NamedTuple):
+    """The marked pixels of a crop, one entry each, in the coordinates of its ``marks``."""
+
+    rows: Integers
+    columns: Integers
+    #: 0 to n_classes - 1.
+    classes: Integers
+    #: Which connected mark (a rectangle, a stroke) the pixel is in, from 0 within the crop.
+    groups: Integers
+
+
+@dataclass(frozen=True)
+class Crop(Block):
+    """A block to learn from."""
+
+    #: Shaped like the inner pixels. 0 is unmarked, and k is the k-th class. Where there are no
+    #: classes, 1 marks the pixels to learn from.
+    marks: Integers
+
+    @cached_property
+    def marked(self) -> Marked:
+        from scipy import ndimage
+
+        rows, columns = np.divmod(np.flatnonzero(self.marks != 0), self.marks.shape[1])
+        classes = self.marks[rows, columns].astype(np.intp) - 1
+        groups, count = np.zeros(len(rows), np.intp), 0
+        for index in np.flatnonzero(np.bincount(classes)):
+            chosen = classes == index
+            ys, xs = rows[chosen], columns[chosen]
+            # Closing up empty rows and columns keeps what touches, and leaves little to scan.
+            ys, xs = _closed_up(ys), _closed_up(xs)
+            mask = np.zeros((ys.max() + 1, xs.max() + 1), bool)
+            mask[ys, xs] = True
+            numbers, found = ndimage.label(mask, np.ones((3, 3)))
+            groups[chosen] = numbers[ys, xs] + (count - 1)
+            count += found
+        return Marked(rows, columns, classes, groups)
+
+
+def _closed_up(positions: Integers) -> Integers:
+    """Shrink every run of unused positions to one."""
+    used = np.bincount(positions) > 0
+    used[1:] |= used[:-1].copy()
+    return np.cumsum(used)[positions]
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """Everything a method learns from. Each class has at least one marked pixel."""
+
+    crops: tuple[Crop, ...]
+    #: 0 where the marks carry no classes.
+    n_classes: int
+    #: Per channel, the image's own value is ``offset + spread * pixel``. For the published rules
+    #: that depend on true black. Red, green and blue share one offset and one spread.
+    offset: NDArray[np.float64]
+    spread: NDArray[np.float64]
+    #: The first three channels are red, green and blue.
+    rgb: bool = False
+    #: Above 1, the channels are the image's own followed by copies blurred ever more along Z.
+    depth_scales: int = 1
+
+    @property
+    def n_channels(self) -> int:
+        return len(self.offset)

@@ -1,0 +1,100 @@
+"""The protocol that every method follows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .blocks import Block, Context, Floats, Integers, TrainingSet
+from .options import Options
+
+#: Called often with the share of the work that is done. It cancels the work by raising.
+Progress = Callable[[float], None]
+
+
+class Extra(NamedTuple):
+    """A result beside labels and probabilities.
+
+    ``kind`` says what `Method.extra` returns, and so how front ends show it:
+
+    - ``"map"``: (rows, columns) floats from 0 to 1.
+    - ``"classes"``: (classes, rows, columns) floats from 0 to 1.
+    - ``"picture"``: (channels, rows, columns) on the block's scale; users get their own units.
+    - ``"regions"``: a (rows, columns) mask; users get its 4-connected regions, numbered.
+    """
+
+    kind: Literal["map", "classes", "picture", "regions"]
+    help: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a fitted method can show of itself."""
+
+    #: Short sentences, such as why training stopped.
+    notes: tuple[str, ...] = ()
+    #: The training error at each step.
+    errors: Floats | None = None
+    #: Columns by heading.
+    table: Mapping[str, Sequence[Any]] = field(default_factory=dict)
+    #: (pictures, channels, rows, columns), on the blocks' scale.
+    pictures: Floats | None = None
+
+
+class Method(ABC):
+    """A way to label pixels. The class fits; an instance is what was learned.
+
+    Each method is a frozen dataclass. Its fields are its whole recipe and are saved by their
+    type hints, so each is a bool, int, float, str, NumPy array, ``tuple[X, ...]``, ``X | None``
+    or another such dataclass. Prediction reads the fields and no default, so a saved model gives
+    the same labels after the defaults change. An instance is used from several threads at once.
+    """
+
+    title: ClassVar[str]
+    #: One sentence for tooltips and help.
+    summary: ClassVar[str]
+    options: ClassVar[type[Options]] = Options
+    #: Needs marks of two classes or more.
+    supervised: ClassVar[bool] = True
+    #: Wants neighbouring planes of a volume, as further channels.
+    uses_depth: ClassVar[bool] = False
+    extras: ClassVar[Mapping[str, Extra]] = {}
+
+    @classmethod
+    @abstractmethod
+    def training_context(cls, options: Any) -> Context:
+        """What `fit` needs around the marks. No less than the fitted `context`."""
+
+    @classmethod
+    @abstractmethod
+    def fit(
+        cls, data: TrainingSet, options: Any, rng: np.random.Generator, progress: Progress
+    ) -> Self:
+        """Learn from the crops, with no other source of chance than ``rng``."""
+
+    @property
+    @abstractmethod
+    def context(self) -> Context:
+        """What a block needs around the pixels to label."""
+
+    @abstractmethod
+    def labels(self, block: Block) -> Integers:
+        """(rows, columns) unsigned: k for the k-th class, 0 for none."""
+
+    @abstractmethod
+    def probabilities(self, block: Block) -> Floats:
+        """(classes, rows, columns), from 0 to 1."""
+
+    def extra(self, name: str, block: Block) -> NDArray[Any]:
+        """One of `extras`."""
+        raise KeyError(name)
+
+    def own_classes(self) -> tuple[str, ...]:
+        """Names of the classes that the method found itself; none where it uses the user's."""
+        return ()
+
+    def report(self) -> Report:
+        return Report()

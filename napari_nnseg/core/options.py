@@ -1,0 +1,94 @@
+"""Typed options with help text, from which every front end builds its controls."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from numbers import Real
+from typing import Any, Literal, Self
+
+AUTO = "auto"
+
+
+@dataclass(frozen=True)
+class Option:
+    """One setting of a method.
+
+    A number may take the values ``low``, ``low + step``, ... up to ``high`` (any value between
+    them for a float), and also ``"auto"`` where ``auto`` is set.
+    """
+
+    name: str
+    default: Any
+    help: str
+    choices: tuple[str, ...] = ()
+    low: float = 0
+    high: float = 0
+    step: float = 1
+    auto: bool = False
+    #: Shown without unfolding the advanced controls.
+    basic: bool = False
+    #: The fitted method has a field of the same name, so a change needs no retraining.
+    adjustable: bool = False
+
+    @property
+    def kind(self) -> Literal["choice", "bool", "int", "float"]:
+        if self.choices:
+            return "choice"
+        if isinstance(self.default, bool):
+            return "bool"
+        return "float" if isinstance(self.default, float) else "int"
+
+    @property
+    def rule(self) -> str:
+        """The allowed values, in words."""
+        span = f"from {self.low:g} to {self.high:g}"
+        steps = f" in steps of {self.step:g}" if self.step != 1 else ""
+        return {
+            "choice": "one of " + ", ".join(self.choices),
+            "bool": "True or False",
+            "int": f"a whole number {span}{steps}",
+            "float": f"a number {span}",
+        }[self.kind] + (f', or "{AUTO}"' if self.auto else "")
+
+    def checked(self, value: Any) -> Any:
+        """Return ``value`` as a plain Python value, or refuse it."""
+        if isinstance(value, str):
+            if value in self.choices or (self.auto and value == AUTO):
+                return value
+        elif self.kind == "bool":
+            if value in (True, False):
+                return bool(value)
+        elif self.kind != "choice" and isinstance(value, Real):
+            number = float(value)
+            if self.low <= number <= self.high:
+                if self.kind == "float":
+                    return number
+                if (number - self.low) % self.step == 0:
+                    return int(number)
+        raise ValueError(f"{self.name} must be {self.rule}; got {value!r}.")
+
+
+def option(default: Any, help: str, **limits: Any) -> Any:
+    """Declare a field of an `Options` dataclass; the keywords are those of `Option`."""
+    return field(default=default, metadata={"help": help, **limits})
+
+
+@dataclass(frozen=True)
+class Options:
+    """Base of each method's options: a frozen dataclass whose fields come from `option`."""
+
+    def __post_init__(self) -> None:
+        for spec in self.specs():
+            object.__setattr__(self, spec.name, spec.checked(getattr(self, spec.name)))
+
+    @classmethod
+    def specs(cls) -> tuple[Option, ...]:
+        return tuple(Option(each.name, each.default, **each.metadata) for each in fields(cls))
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self:
+        names = [spec.name for spec in cls.specs()]
+        for name in values:
+            if name not in names:
+                known = f"Its options are {', '.join(names)}" if names else "It has none"
+                raise ValueError(f"This method has no option {name!r}. {known}.")
+        return cls(**values)

@@ -1,0 +1,25 @@
+"""The methods by name. Each is imported when it is first asked for."""
+
+from importlib import import_module
+
+from .method import Method
+
+DEFAULT_METHOD = "adaptive"
+
+METHODS = {
+    "adaptive": "adaptive:Adaptive",
+    "bpn": "bpn:Bpn",
+    "cpn": "cpn:Cpn",
+    "bpn-cpn": "bpn_cpn:BpnCpn",
+    "kohonen": "kohonen:Kohonen",
+    "svd": "svd:SvdCodes",
+    "edges": "edges:Edges",
+    "trace": "trace:Trace",
+}
+
+
+def method_named(name: str) -> type[Method]:
+    if name not in METHODS:
+        raise ValueError(f"There is no method {name!r}. Choose one of {', '.join(METHODS)}.")
+    module, _, attribute = METHODS[name].partition(":")
+    return getattr(import_module(f"{__package__}.{module}"), attribute)

@@ -1,0 +1,1 @@
+"""Other programs' formats: images, annotations and exports."""
