@@ -1,0 +1,59 @@
+"""Images to try things on, with rectangles drawn. They ship inside scikit-image."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..pipeline.annotations import Annotations, Shape
+from ..pipeline.classes import LabelClass, default_class
+
+Sample = tuple[NDArray[np.uint8], Annotations]
+
+
+def histology() -> Sample:
+    """Colonic glands, stained brown for FHL2 (CMMI; no known copyright restrictions)."""
+    from skimage import data
+
+    return data.immunohistochemistry(), _annotations(
+        {
+            "stained gland": [
+                (60, 60, 40, 40),
+                (215, 35, 36, 36),
+                (30, 215, 30, 30),
+                (150, 150, 24, 24),
+            ],
+            "stroma": [
+                (400, 150, 40, 40),
+                (260, 290, 36, 36),
+                (130, 440, 36, 36),
+                (440, 400, 30, 30),
+            ],
+        }
+    )
+
+
+def textures() -> Sample:
+    """A mosaic of brick, grass and gravel (CC0 Textures)."""
+    from skimage import data
+
+    mosaic = np.choose(textures_truth() - 1, [data.brick(), data.grass(), data.gravel()])
+    return mosaic, _annotations(
+        {
+            "brick": [(30, 40, 56, 56), (50, 400, 56, 56), (70, 240, 40, 40)],
+            "grass": [(410, 40, 56, 56), (420, 410, 56, 56), (400, 230, 40, 40)],
+            "gravel": [(190, 170, 56, 56), (270, 280, 56, 56), (170, 290, 40, 40)],
+        }
+    )
+
+
+def textures_truth() -> NDArray[np.uint8]:
+    """The class of each pixel of `textures`."""
+    y, x = np.mgrid[-256:256, -256:256]
+    truth = np.where(x < 24 * np.sin(y / 40), 1, 2).astype(np.uint8)
+    truth[np.hypot(y, x) < 132] = 3
+    return truth
+
+
+def _annotations(boxes: dict[str, list[tuple[int, int, int, int]]]) -> Annotations:
+    classes: list[LabelClass] = [default_class(id, name) for id, name in enumerate(boxes, start=1)]
+    shapes = [Shape.rectangle(*box, each.id) for each in classes for box in boxes[each.name]]
+    return Annotations(tuple(shapes), tuple(classes))

@@ -1,0 +1,85 @@
+"""What a user marked: shapes or painted pixels, with classes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from .classes import LabelClass, check_class_count, check_classes, default_class
+
+MAX_COORDINATE = 1e9
+
+
+@dataclass(frozen=True)
+class Shape:
+    """An area, line or point. See `coordinates` for what its numbers mean."""
+
+    geometry: shapely.Geometry
+    #: 0 for no class.
+    class_id: int = 0
+    #: Such as {"Z": 3}. Along other axes a mark is on the first plane, and a region on them all.
+    plane: Mapping[str, int] = field(default_factory=dict)
+    #: The thickness of a line or point in pixels.
+    width: float = 1.0
+    #: "rectangle" or "ellipse" where an editor should keep it one. Only the geometry marks pixels.
+    kind: str = ""
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        numbers = np.append(shapely.get_coordinates(self.geometry), self.width)
+        if self.geometry.is_empty or not (np.abs(numbers) < MAX_COORDINATE).all():
+            raise ValueError(
+                f"A shape needs coordinates and a width, all within {MAX_COORDINATE:g} pixels. "
+                "Delete it or draw it again."
+            )
+
+    @classmethod
+    def rectangle(
+        cls, x: float, y: float, width: float, height: float, class_id: int = 0, **rest: Any
+    ) -> Self:
+        return cls(shapely.box(x, y, x + width, y + height), class_id, kind="rectangle", **rest)
+
+    @classmethod
+    def ellipse(cls, corners: ArrayLike, class_id: int = 0, **rest: Any) -> Self:
+        """From the four corners of its box, in order around it; the box may be turned."""
+        box = np.asarray(corners, float)
+        angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)[:, np.newaxis]
+        outline = (np.cos(angles) * (box[1] - box[0]) + np.sin(angles) * (box[3] - box[0])) / 2
+        return cls(shapely.Polygon(box.mean(axis=0) + outline), class_id, kind="ellipse", **rest)
+
+
+@dataclass(frozen=True, eq=False)
+class Annotations:
+    """The marks on one image. A later shape lies on top, and all lie on top of the paint."""
+
+    shapes: tuple[Shape, ...] = ()
+    #: May include classes with no marks. An id that is marked but not listed gets a default.
+    classes: tuple[LabelClass, ...] = ()
+    #: Class ids shaped like the image without its channels; 0 is unmarked.
+    painted: Any = None
+
+    def __post_init__(self) -> None:
+        unlisted = {shape.class_id for shape in self.shapes} - {0, *(c.id for c in self.classes)}
+        classes = (*self.classes, *map(default_class, sorted(unlisted)))
+        check_class_count(len(classes))
+        check_classes(classes)
+        object.__setattr__(self, "shapes", tuple(self.shapes))
+        object.__setattr__(self, "classes", classes)
+
+
+def as_annotations(marks: Any, label_shape: tuple[int, ...]) -> Annotations:
+    """From annotations, shapes or an array; or one class (or id) for the whole image."""
+    if isinstance(marks, Annotations):
+        return marks
+    if isinstance(marks, str | PathLike):
+        raise ValueError(f"Open {marks} with read_annotations() first.")
+    if isinstance(marks, int | np.integer | LabelClass):
+        label = marks if isinstance(marks, LabelClass) else default_class(int(marks))
+        return Annotations((), (label,), np.broadcast_to(label.id, label_shape))
+    if isinstance(marks, list | tuple) and all(isinstance(each, Shape) for each in marks):
+        return Annotations(tuple(marks))
+    return Annotations(painted=marks if hasattr(marks, "shape") else np.asarray(marks))

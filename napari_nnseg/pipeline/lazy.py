@@ -1,0 +1,106 @@
+"""A prediction as a dask array."""
+
+import copy
+import uuid
+from dataclasses import dataclass, replace
+from itertools import product
+from typing import Any
+
+import dask.array as da
+import numpy as np
+from dask.highlevelgraph import HighLevelGraph
+from dask.task_spec import DataNode, Task, TaskRef
+from numpy.typing import NDArray
+
+from .prediction import Prediction
+from .tiles import Tile, one_blas_thread
+
+
+@dataclass(frozen=True)
+class _Chunks:
+    """Stands in for a dask array inside a task, with only the chunks that the task was given."""
+
+    shape: tuple[int, ...]
+    dtype: np.dtype
+    #: Each chunk's first index, and its values.
+    pieces: tuple[tuple[tuple[int, ...], Any], ...] = ()
+
+    def __getitem__(self, index: tuple[slice, ...]) -> NDArray[Any]:
+        start, stop, _ = np.transpose(
+            [s.indices(n) for s, n in zip(index, self.shape, strict=True)]
+        )
+        result = np.empty(stop - start, self.dtype)
+        for origin, values in self.pieces:
+            low, high = np.maximum(start, origin), np.minimum(stop, np.add(origin, values.shape))
+            if (low < high).all():
+                into = tuple(map(slice, low - start, high - start))
+                result[into] = values[tuple(map(slice, low - origin, high - origin))]
+        return result
+
+
+def _reading(prediction: Prediction, levels: tuple[Any, ...]) -> Prediction:
+    grid = prediction.reader.grid
+    other = copy.copy(prediction)
+    image = replace(grid.image, levels=levels)
+    other.reader = replace(prediction.reader, grid=replace(grid, image=image))
+    if prediction.regions is not None:
+        other.regions = copy.copy(prediction.regions)
+        other.regions.image = image
+    return other
+
+
+def _compute(
+    prediction: Prediction, output: str, tile: Tile, origins: list[Any], *chunks: Any
+) -> NDArray[Any]:
+    if chunks:
+        pieces = tuple(zip(origins, chunks, strict=True))
+        levels = tuple(replace(level, pieces=pieces) for level in prediction.image.levels)
+        prediction = _reading(prediction, levels)
+    with one_blas_thread():
+        return prediction.placed(tile, prediction.compute(tile, output), output)[1]
+
+
+def _chunks_under(prediction: Prediction, tile: Tile, edges: list[Any]) -> list[tuple[int, ...]]:
+    reader, image = prediction.reader, prediction.image
+    window = reader.grid.source(reader.with_border(prediction.block_window(tile.window)))
+    planes = reader.planes_around(tile.plane)
+    first, last = image.index(planes[0], window), image.index(planes[-1], window)
+    ranges = [
+        range(
+            np.searchsorted(along, first[axis].start, "right") - 1,
+            np.searchsorted(along, last[axis].stop, "left"),
+        )
+        if axis in first
+        else range(len(along) - 1)
+        for axis, along in zip(image.axes, edges, strict=True)
+    ]
+    return list(product(*ranges))
+
+
+def lazy_result(prediction: Prediction, output: str) -> da.Array:
+    """Each task depends on just the chunks of a dask image that it reads, as a cluster needs."""
+    layout, image = prediction.layout(output), prediction.image
+    # napari caches by name, so each prediction needs a new one.
+    name = f"nnseg-{output}-{uuid.uuid4().hex}"
+    source, shared, edges = image.levels[prediction.level], prediction, []
+    if prediction.reads_dask:
+        edges = [np.cumsum([0, *sizes]) for sizes in source.chunks]
+        shared = _reading(prediction, tuple(_Chunks(a.shape, a.dtype) for a in image.levels))
+    steps = dict.fromkeys(image.plane_axes, 1) | dict(
+        zip("YX", prediction.tile_shape(), strict=True)
+    )
+    shared_key = f"model-{name}"
+    graph: dict[Any, Any] = {shared_key: DataNode(shared_key, shared)}
+    for tile in prediction.tiles():
+        index = image.index(*tile)
+        key = (name, *(index[a].start // steps[a] if a in index else 0 for a in layout.axes))
+        under = _chunks_under(prediction, tile, edges) if edges else []
+        origins = [tuple(int(along[i]) for along, i in zip(edges, at, strict=True)) for at in under]
+        needed = [TaskRef((source.name, *at)) for at in under]
+        graph[key] = Task(key, _compute, TaskRef(shared_key), output, tile, origins, *needed)
+    return da.Array(
+        HighLevelGraph.from_collections(name, graph, dependencies=[source] if edges else []),
+        name,
+        da.core.normalize_chunks(tuple(steps.get(axis, -1) for axis in layout.axes), layout.shape),
+        meta=np.empty((0,) * len(layout.shape), layout.dtype),
+    )

@@ -1,0 +1,59 @@
+"""Dataclasses to JSON and named arrays, and back by their type hints."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from types import NoneType, UnionType
+from typing import Any, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+from numpy.typing import NDArray
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def flattened(value: Any, arrays: Arrays, name: str) -> Any:
+    """``value`` as JSON, in which each array is the name that it now has in ``arrays``."""
+    if isinstance(value, np.ndarray):
+        arrays[name] = value
+        return name
+    if is_dataclass(value):
+        value = {each.name: getattr(value, each.name) for each in fields(value)}
+    if isinstance(value, Mapping):
+        return {key: flattened(part, arrays, f"{name}.{key}") for key, part in value.items()}
+    if isinstance(value, tuple):
+        return [flattened(part, arrays, f"{name}.{at}") for at, part in enumerate(value)]
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def rebuilt(hint: Any, value: Any, arrays: Arrays) -> Any:
+    """The inverse of `flattened`. Only the hints decide what is built, never the file."""
+    origin, arguments = get_origin(hint) or hint, get_args(hint)
+    if origin in (Union, UnionType):
+        (hint,) = (each for each in arguments if each is not NoneType)
+        return None if value is None else rebuilt(hint, value, arrays)
+    if origin is np.ndarray:
+        return arrays[_checked(value, str)]
+    if origin is tuple:
+        parts = _checked(value, list)
+        hints = [arguments[0]] * len(parts) if arguments[-1] is ... else arguments
+        return tuple(rebuilt(*pair, arrays) for pair in zip(hints, parts, strict=True))
+    if origin is Mapping:
+        return {k: _checked(v, bool, int, float, str) for k, v in _checked(value, dict).items()}
+    if origin in (bool, int, float, str):
+        return origin(_checked(value, *((int, float) if origin is float else (origin,))))
+    types = get_type_hints(origin)
+    if is_dataclass(origin):
+        names = [each.name for each in fields(origin)]
+        parts = _checked(value, dict)
+        if parts.keys() != set(names):
+            raise ValueError(f"{hint.__name__} needs the fields {', '.join(names)}")
+        return hint(**{name: rebuilt(types[name], parts[name], arrays) for name in names})
+    # What is left is a NamedTuple.
+    return hint(*(rebuilt(*p, arrays) for p in zip(types.values(), value, strict=True)))
+
+
+def _checked(value: Any, *types: type) -> Any:
+    if type(value) not in types or (type(value) is float and not math.isfinite(value)):
+        raise ValueError(f"expected {types[-1].__name__}, found {str(value)[:40]!r}")
+    return value
