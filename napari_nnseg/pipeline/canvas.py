@@ -22,7 +22,8 @@ class Canvas:
 
     def __init__(self, prediction: Prediction, output: str) -> None:
         self.prediction, self.output = prediction, output
-        self.layout = prediction.layout(output)
+        self.result = prediction.result(output)
+        self.layout = self.result.layout
         self._tiles: deque[tuple[Tile, NDArray[Any]]] = deque()
         self._bytes = 0
         self._lock = threading.Lock()

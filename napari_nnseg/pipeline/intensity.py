@@ -67,7 +67,8 @@ def robust_range(pieces: Sequence[NDArray[Any]], tails: tuple[float, float]) -> 
         count = min(size, math.ceil(size * _SAMPLE / total))
         # Steps of the golden ratio cannot fall in with a regular pattern, as a stride would.
         flat = np.arange(size) if count == size else np.arange(count) * 0.6180339887 % 1 * size
-        picked.append(piece[:, *np.unravel_index(flat.astype(np.intp), piece.shape[1:])])
+        index: tuple[Any, ...] = np.unravel_index(flat.astype(np.intp), piece.shape[1:])
+        picked.append(piece[:, *index])
     sample = np.concatenate(picked, axis=1, dtype=np.float64)
     sample = np.sort(sample[:, np.isfinite(sample).all(axis=0)], axis=1)
     if not sample.size:

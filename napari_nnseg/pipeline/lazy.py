@@ -57,7 +57,7 @@ def _compute(
         levels = tuple(replace(level, pieces=pieces) for level in prediction.image.levels)
         prediction = _reading(prediction, levels)
     with one_blas_thread():
-        return prediction.placed(tile, prediction.compute(tile, output), output)[1]
+        return prediction.layout(output).placed(tile, prediction.compute(tile, output))[1]
 
 
 def _chunks_under(prediction: Prediction, tile: Tile, edges: list[Any]) -> list[tuple[int, ...]]:
@@ -91,7 +91,7 @@ def lazy_result(prediction: Prediction, output: str) -> da.Array:
     )
     shared_key = f"model-{name}"
     graph: dict[Any, Any] = {shared_key: DataNode(shared_key, shared)}
-    for tile in prediction.tiles():
+    for tile in prediction.result(output).tiles():
         index = image.index(*tile)
         key = (name, *(index[a].start // steps[a] if a in index else 0 for a in layout.axes))
         under = _chunks_under(prediction, tile, edges) if edges else []

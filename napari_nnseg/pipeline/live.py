@@ -197,7 +197,7 @@ class LiveController:
             self._post(state, run, Completed())
         if state.lesson:
             if state.accuracy is None:
-                state.accuracy = held_out_accuracy(state.lesson, lambda _: run.check())
+                state.accuracy = held_out_accuracy(state.lesson, run.check)
             self._post(state, run, Scored(state.accuracy))
         run.post(partial(self._listener, Idle()))
 
@@ -230,7 +230,7 @@ class LiveController:
 
     def _paint(self, state: _State, canvas: Canvas, tiles: list[Tile], run: Run) -> None:
         progress = self._progress(run, "Labelling")
-        for tile, values in canvas.prediction.stream(canvas.output, tiles, progress):
+        for tile, values in canvas.result.stream(tiles, progress):
             canvas.add(tile, values)
             self._post(state, run, Painted(canvas.output, tile, values))
 

@@ -1,41 +1,27 @@
 """A model bound to an image: its results a tile at a time, whole, or lazily."""
 
 import math
-from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..core.blocks import Block, Floats, Integers, Window
-from ..core.method import Progress
 from .annotations import as_annotations
 from .coordinates import nearest, rescaled
 from .image import Image
 from .marks import Marks
-from .tiles import TILE_STEP, Tile, even_tile_shape, in_parallel, split, thread_count, tile_side
-from .windows import around_nonzero, grown, relative, shape_of, shifted, whole
+from .result import Layout, Result
+from .tiles import TILE_STEP, Tile, even_tile_shape, thread_count, tile_side
+from .windows import around_nonzero, grown, relative, shape_of, shifted
 
 if TYPE_CHECKING:
     from .model import Model
 
 LABELS, PROBABILITIES, UNCERTAINTY = "labels", "probabilities", "uncertainty"
 _KINDS = {LABELS: "labels", PROBABILITIES: "classes", UNCERTAINTY: "map"}
-
-
-class Layout(NamedTuple):
-    """What one output looks like. Its tiles are (depth, rows, columns)."""
-
-    #: "labels", or the kind of an `Extra`.
-    kind: str
-    dtype: np.dtype
-    depth: int
-    #: Of the whole result. K counts classes.
-    axes: str
-    shape: tuple[int, ...]
 
 
 class Prediction:
@@ -112,10 +98,16 @@ class Prediction:
         shape = shape_of(window) if window else self.plane_shape
         return even_tile_shape(shape, max(side, TILE_STEP), math.ceil(thread_count() / n_planes))
 
-    def tiles(self) -> list[Tile]:
-        """Plane by plane, and row by row."""
-        windows = split(whole(self.plane_shape), self.tile_shape())
-        return [Tile(plane, window) for plane in self.image.planes() for window in windows]
+    def result(self, output: str = LABELS) -> Result:
+        return Result(
+            self.layout(output),
+            partial(self.compute, output=output),
+            self.tile_shape(),
+            self.model.classes,
+            self.spacing,
+            self.image.calibrated,
+            self.image.plane_shape(),
+        )
 
     def block_window(self, window: Window) -> Window:
         """The part of the method's grid that it needs for a window of the result."""
@@ -177,41 +169,6 @@ class Prediction:
         if ids[-1] == len(ids):  # The ids are 1, 2, 3, ... as the labels already are.
             return labels.astype(dtype, copy=False)
         return np.array([0, *ids], dtype)[labels]
-
-    def stream(
-        self,
-        output: str = LABELS,
-        tiles: Sequence[Tile] | None = None,
-        progress: Progress | None = None,
-        executor: Executor | None = None,
-    ) -> Iterator[tuple[Tile, NDArray[Any]]]:
-        """`compute` each tile, on all cores, in order and in bounded memory."""
-        tiles = self.tiles() if tiles is None else tiles
-        results = in_parallel(partial(self.compute, output=output), tiles, executor)
-        for done, (values, tile) in enumerate(zip(results, tiles, strict=True), start=1):
-            yield tile, values
-            if progress:
-                progress(done / len(tiles))
-
-    def placed(self, tile: Tile, values: NDArray[Any], output: str) -> tuple[Any, NDArray[Any]]:
-        """An index into the whole result, and a tile's values with the whole result's axes."""
-        layout, index = self.layout(output), self.image.index(*tile)
-        stacked = sorted(layout.axes, key="KCSYX".find)
-        sizes = dict(zip(layout.axes, layout.shape, strict=True))
-        sizes |= {axis: span.stop - span.start for axis, span in index.items()}
-        values = values.reshape([sizes[axis] for axis in stacked])
-        return (
-            tuple(index.get(axis, slice(None)) for axis in layout.axes),
-            values.transpose([stacked.index(axis) for axis in layout.axes]),
-        )
-
-    def array(self, output: str = LABELS, progress: Progress | None = None) -> NDArray[Any]:
-        layout = self.layout(output)
-        result = np.empty(layout.shape, layout.dtype)
-        for tile, values in self.stream(output, progress=progress):
-            index, values = self.placed(tile, values, output)
-            result[index] = values
-        return result
 
     def lazy(self, output: str = LABELS) -> Any:
         """A dask array with a chunk per tile."""

@@ -1,11 +1,11 @@
 """Accuracy on marks that the model did not learn from."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
 from ..core.blocks import Block, Crop, Integers
-from ..core.method import Progress
 from .tiles import one_blas_thread
 from .training import Lesson
 from .windows import shifted
@@ -13,10 +13,11 @@ from .windows import shifted
 _FOLDS = 3
 
 
-def held_out_accuracy(lesson: Lesson, progress: Progress | None = None) -> dict[int, float]:
+def held_out_accuracy(lesson: Lesson, check: Callable[[], None] = lambda: None) -> dict[int, float]:
     """By class id, the share of pixels that are right when their whole mark is left out.
 
     A class needs two separate marks to have a figure. Each mark counts the same, whatever its size.
+    ``check`` is called often, and cancels by raising.
     """
     crops = lesson.data.crops
     if lesson.data.n_classes < 2:
@@ -29,9 +30,7 @@ def held_out_accuracy(lesson: Lesson, progress: Progress | None = None) -> dict[
             continue
         kept = (_without(*pair) for pair in zip(crops, held, strict=True))
         data = replace(lesson.data, crops=tuple(crop for crop in kept if crop.marks.any()))
-        fitted = lesson.fit(
-            data, progress and (lambda done, at=fold: progress((at + done) / _FOLDS))
-        )
+        fitted = lesson.fit(data, lambda _: check())
         if fitted.own_classes():
             return {}
         for crop, chosen in zip(crops, held, strict=True):
