@@ -200,6 +200,24 @@ def _too_few_classes(classes: Sequence[LabelClass], ids: Sequence[int]) -> str:
     return f"Only class {names[0]!r} is marked. Mark a second class, such as the background."
 
 
+def _paired(image: Any, annotations: Any) -> tuple[Sequence[Any], Sequence[Any]]:
+    """A list of images, and a list with the annotations of each."""
+    listed = isinstance(image, list | tuple)
+    if annotations is None and listed and image:
+        return image, [None] * len(image)
+    if (
+        not isinstance(annotations, list | tuple)
+        or isinstance(annotations, LabelClass)
+        or all(isinstance(each, Shape) for each in annotations)
+    ):
+        return [image], [annotations]
+    images = image if listed else [image]
+    if len(images) != len(annotations):
+        counted = "is one image" if len(images) == 1 else f"are {len(images)} images"
+        raise ValueError(f"There {counted} and {len(annotations)} annotations. Give one for each.")
+    return images, annotations
+
+
 def train(
     image: Any,
     annotations: Any = None,
@@ -241,16 +259,7 @@ def train(
     **options
         The method's own.
     """
-    per_image = isinstance(annotations, list | tuple) and not (
-        isinstance(annotations, LabelClass) or all(isinstance(a, Shape) for a in annotations)
-    )
-    several = isinstance(image, list | tuple) and (per_image or annotations is None)
-    arrays = image if several else [image]
-    marks = (annotations or [None] * len(image)) if several else [annotations]
-    if not arrays or len(arrays) != len(marks):
-        raise ValueError(
-            f"There are {len(arrays)} images and {len(marks)} annotations. Give one for each."
-        )
+    arrays, marks = _paired(image, annotations)
     images = [as_image(each, axes, pixel_size, spacing) for each in arrays]
     given = [
         None if each is None else as_annotations(each, source.label_shape())

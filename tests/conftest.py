@@ -1,0 +1,40 @@
+"""What all tests share: seeded properties, and Qt only where it can run."""
+
+import os
+import subprocess
+import sys
+from functools import cache
+
+import pytest
+from hypothesis import settings
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
+settings.load_profile("seeded")
+
+IN_CI = os.environ.get("CI", "").lower() == "true"
+
+
+@cache
+def _runs(code):
+    """In a process of its own, because Qt aborts when it finds no screen."""
+    return (
+        IN_CI or subprocess.run([sys.executable, "-c", code], capture_output=True).returncode == 0
+    )
+
+
+pytest_plugins = ["pytestqt.plugin"] if _runs("import qtpy.QtWidgets, qtpy.QtTest") else []
+
+
+class _NoWindow(pytest.Module):
+    def collect(self):
+        pytest.skip("needs Qt, OpenGL and a screen or Xvfb", allow_module_level=True)
+
+
+def pytest_pycollect_makemodule(module_path, parent):
+    window = (
+        "from qtpy import QtGui, QtWidgets; app = QtWidgets.QApplication([]);"
+        "assert app.platformName() != 'offscreen' and QtGui.QOpenGLContext().create()"
+    )
+    if module_path.parent.name == "widgets" and not _runs(window):
+        return _NoWindow.from_parent(parent, path=module_path)
+    return None

@@ -1,0 +1,30 @@
+import subprocess
+import sys
+from importlib.metadata import version
+
+import npe2
+
+import napari_nnseg as nnseg
+from napari_nnseg.core.registry import METHODS
+
+
+def test_the_main_job_loads_no_napari_qt_or_dask():
+    script = """
+import sys
+import napari_nnseg as nnseg
+from napari_nnseg.io.samples import textures
+assert nnseg.segment(*textures()).max() == 3
+print(*{name.split(".")[0] for name in sys.modules})
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert not {"napari", "qtpy", "magicgui", "dask"} & set(run.stdout.split())
+
+
+def test_every_public_name_exists():
+    assert all(callable(getattr(nnseg, name)) for name in nnseg.__all__)
+    assert nnseg.__version__ == version("napari-nnseg")
+
+
+def test_napari_finds_a_dock_for_every_method():
+    manifest = npe2.PluginManifest.from_distribution("napari-nnseg")
+    assert len(manifest.contributions.widgets) >= len(METHODS)
