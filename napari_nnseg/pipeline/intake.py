@@ -76,12 +76,31 @@ class Intake:
 
     def scale_for(self, grid: Grid) -> Scale:
         if not self.match_quantiles:
+            if grid.image.dtype.kind == "f":
+                self._check_float_range(grid)
             return self.scale
         low, high = self.match_quantiles
         pieces = [grid.read(plane, window) for plane, window in grid.overview(256, 64)]
         if not len(found := robust_range(pieces, (low, high))):
             raise ValueError(f"No brightness to match: {_called(grid.image)} has no finite values.")
         return Scale.spanning([found], shared=False)
+
+    def _check_float_range(self, grid: Grid) -> None:
+        """A float's type says nothing of its units. One piece that looks right is enough."""
+        seen = None
+        for plane, window in grid.overview(256, 64):
+            found = robust_range([grid.read(plane, window)], (0.01, 0.99))
+            if found.size and (low := found.min()) < (high := found.max()):
+                if self.scale.suits(low, high):
+                    return
+                seen = f"{low:.3g} to {high:.3g}"
+        if seen:
+            low, high = self.scale.offset.min(), np.max(self.scale.offset + self.scale.spread)
+            raise ValueError(
+                f"The model learned from values of {low:.3g} to {high:.3g}, but "
+                f"{_called(grid.image)} is on another scale, such as {seen}. Rescale it, or train "
+                "with brightness matching (match)."
+            )
 
 
 def _called(image: Image) -> str:

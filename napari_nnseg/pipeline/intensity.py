@@ -49,6 +49,15 @@ class Scale:
                     np.clip(result, -_REACH, 1 + _REACH, out=result)
         return out
 
+    def suits(self, low: float, high: float) -> bool:
+        """False for values on another convention: 0 to 1 against counts, or the reverse."""
+        top = np.max(self.offset + self.spread)
+        in_unit_range = low >= 0 and high <= 1
+        squashed = in_unit_range and top > 16 and self.offset.min() >= 0
+        return not squashed and not (
+            top < 2 and (low + high) / 2 > top + _REACH * self.spread.max()
+        )
+
     def undone(self, pixels: Floats, dtype: np.dtype) -> NDArray[Any]:
         """(..., channels, rows, columns) back in the image's units and type."""
         count = pixels.shape[-3]

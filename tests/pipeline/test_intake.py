@@ -76,6 +76,8 @@ def test_floats_on_another_scale_are_refused():
     image, marks, _ = discs()
     with pytest.raises(ValueError, match="another scale"):
         nnseg.train(image / 255, marks).predict(image * 257.0)
+    with pytest.raises(ValueError, match="another scale"):
+        nnseg.train(image * 257.0, marks).predict(image / 255)
 
 
 def test_matching_undoes_a_drift_in_stain():
