@@ -1,0 +1,184 @@
+"""BPNn-CPN: small networks vote on each pixel, and a CPN reads the windows of their vote."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import ClassVar, Self
+
+import numpy as np
+
+from .blocks import Block, Context, Floats, Integers, TrainingSet
+from .competition import Competition, class_means
+from .folds import FOLDS, folds, shares_by_mark
+from .method import Extra, Method, Progress, Report
+from .network import Network
+from .options import AUTO, option
+from .patterns import gathered, pattern_size, patterns_at, window_positions
+from .sample import Sample, flat_centres
+from .scores import softmax, winners
+from .window_networks import NetworkOptions, WindowNetworks
+
+_CANDIDATES = (1, 2, 4, 6)
+_PAPERS_BEST = 4
+# So many pixels of each held-out mark are enough to score it.
+_PER_MARK = 64
+_CHUNK_VALUES = 400_000
+
+
+@dataclass(frozen=True)
+class BpnCpnOptions(NetworkOptions):
+    hidden: int = option(16, "Hidden units in each network.", low=1, high=1000, basic=True)
+    n: int | str = option(
+        _PAPERS_BEST,
+        "Networks that vote: 1 or an even number. auto tries 1, 2, 4 and 6 on held-out marks.",
+        low=1,
+        high=16,
+        auto=True,
+        basic=True,
+    )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if isinstance(self.n, int) and self.n > 1 and self.n % 2:
+            raise ValueError(f'n must be 1, an even number or "{AUTO}"; got {self.n}.')
+
+
+@dataclass(frozen=True)
+class BpnCpn(Method):
+    title = "BPNn-CPN"
+    summary = "Small networks vote on each pixel, and a second stage cleans up their vote."
+    options = BpnCpnOptions
+    training_pixels = 8_000_000
+    extras: ClassVar = {
+        "semi-segmented": Extra("classes", "The networks' vote; tied classes share a pixel.")
+    }
+
+    networks: WindowNetworks
+    layer: Competition
+    #: How n was chosen, if it was not given.
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def training_context(cls, options: BpnCpnOptions) -> Context:
+        return Context(2 * (options.window // 2))
+
+    @classmethod
+    def fit(
+        cls, data: TrainingSet, options: BpnCpnOptions, rng: np.random.Generator, progress: Progress
+    ) -> Self:
+        n, notes, start = options.n, [], 0.0
+        if isinstance(n, str):
+            start = FOLDS / (FOLDS + 1)
+            scores = _held_out_scores(data, options, rng, lambda done: progress(start * done))
+            n = max(scores, key=scores.__getitem__, default=_PAPERS_BEST)
+            found = ", ".join(f"{score:.1%} with {each}" for each, score in scores.items())
+            notes.append(
+                f"Chose n = {n}: accuracy on held-out marks was {found}."
+                if scores
+                else f"Used n = {n}: choosing it needs a class with two separate marks."
+            )
+        sample, networks = _first_stage(
+            data, options, n, rng, lambda done: progress(start + (1 - start) * done)
+        )
+        windows = sample.collect(partial(_voted_patterns, networks=networks, counts=(n,)))
+        return cls(networks, _second_stage(windows[..., 0], sample, options.window), tuple(notes))
+
+    @property
+    def context(self) -> Context:
+        return Context(self.networks.window // 2 + self.layer.window // 2)
+
+    def labels(self, block: Block) -> Integers:
+        return self.layer.winners(self._semi_segmented(block, self.layer.window // 2))
+
+    def probabilities(self, block: Block) -> Floats:
+        return softmax(self.layer.scores(self._semi_segmented(block, self.layer.window // 2)))
+
+    def extra(self, name: str, block: Block) -> Floats:
+        return self._semi_segmented(block, 0).pixels
+
+    def report(self) -> Report:
+        return Report((*self.notes, self.networks.why_stopped()), self.networks.errors)
+
+    def _semi_segmented(self, block: Block, margin: int) -> Block:
+        """The vote on the block's inner pixels, and on ``margin`` more where the image has them."""
+        outer, inner = [], []
+        for span, size in zip(block.inner, block.pixels.shape[1:], strict=True):
+            start = max(span.start - margin, 0)
+            outer.append(slice(start, min(span.stop + margin, size)))
+            inner.append(slice(span.start - start, span.stop - start))
+        wider = Block(block.pixels, (outer[0], outer[1]))
+        choices = np.concatenate([winners(s) for _, s in self.networks.scores(wider)], axis=1)
+        return Block(majority(choices, len(self.layer.weights)), (inner[0], inner[1]))
+
+
+def majority(choices: Integers, n_classes: int) -> Floats:
+    """A plane per class from each member's labels: 1 for most votes, shared equally in a tie."""
+    votes = np.array([(choices == k + 1).sum(0, dtype=np.uint8) for k in range(n_classes)])
+    leading = votes == votes.max(0)
+    return np.divide(leading, leading.sum(0, dtype=np.uint8), dtype=np.float32)
+
+
+def _first_stage(
+    data: TrainingSet, options: BpnCpnOptions, n: int, rng: np.random.Generator, progress: Progress
+) -> tuple[Sample, WindowNetworks]:
+    size = pattern_size(options.window, max(data.n_channels, data.n_classes))
+    sample = Sample.of(data.crops, options.patterns, size, rng)
+    patterns = sample.collect(partial(patterns_at, window=options.window))
+    return sample, WindowNetworks.trained(patterns, sample.classes, n, options, rng, progress)
+
+
+def _second_stage(windows: Floats, sample: Sample, window: int) -> Competition:
+    return Competition.euclidean(window, class_means(windows, sample.classes), windows)
+
+
+def _voted_patterns(
+    pixels: Floats, centres: Integers, networks: WindowNetworks, counts: tuple[int, ...]
+) -> Floats:
+    """(values, centres, counts): windows of the vote of the first so many networks.
+
+    The networks see only the pixels in those windows, which are few of a crop's.
+    """
+    positions = window_positions(pixels.shape[1:], centres, networks.window)
+    needed = np.zeros(pixels[0].size, bool)
+    needed[positions] = True
+    voters = np.flatnonzero(needed)
+    numbering = np.empty(len(needed), np.intp)
+    numbering[voters] = np.arange(len(voters))
+    network: Network = networks.network
+    chunks = np.array_split(voters, -(-len(voters) * network.weights[0].shape[2] // _CHUNK_VALUES))
+    scores = (network.scores(patterns_at(pixels, chunk, networks.window)) for chunk in chunks)
+    choices = np.concatenate([winners(each.swapaxes(0, 1)) for each in scores], axis=1)
+    n_classes = network.weights[-1].shape[1]
+    votes = (majority(choices[:count], n_classes) for count in counts)
+    return np.stack([gathered(planes, numbering[positions]) for planes in votes], axis=-1)
+
+
+def _held_out_scores(
+    data: TrainingSet, options: BpnCpnOptions, rng: np.random.Generator, progress: Progress
+) -> dict[int, float]:
+    """By n, the mean over classes of the accuracy on their held-out marks."""
+    shares: dict[int, dict[int, list[float]]] = {}
+    for fold, (kept, held) in enumerate(folds(data)):
+        # The networks learn independently, so one training serves every n.
+        sample, networks = _first_stage(
+            kept,
+            options,
+            max(_CANDIDATES),
+            rng,
+            lambda done, at=fold: progress((at + done) / FOLDS),
+        )
+        voted = partial(_voted_patterns, networks=networks, counts=_CANDIDATES)
+        windows = np.moveaxis(sample.collect(voted), -1, 0)
+        layers = [_second_stage(each, sample, options.window) for each in windows]
+        for crop, out in zip(data.crops, held, strict=True):
+            if not out.any():
+                continue
+            chosen = np.flatnonzero(out)
+            sizes = np.bincount(crop.marked.groups)[crop.marked.groups[chosen]]
+            chosen = chosen[rng.random(len(chosen)) * sizes < _PER_MARK]
+            rows, columns, classes, groups = (each[chosen] for each in crop.marked)
+            windows = np.moveaxis(voted(crop.pixels, flat_centres(crop, rows, columns)), -1, 0)
+            for n, layer, patterns in zip(_CANDIDATES, layers, windows, strict=True):
+                right = layer.winners_of(patterns) == classes + 1
+                for index, share in shares_by_mark(right, classes, groups):
+                    shares.setdefault(n, {}).setdefault(index, []).append(share)
+    return {n: float(np.mean([*map(np.mean, each.values())])) for n, each in shares.items()}

@@ -1,0 +1,158 @@
+"""A self-organising map of the windows around pixels. A pixel's class is its winning neuron."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from .blocks import Block, Context, Floats, Integers, TrainingSet
+from .competition import Competition
+from .method import Method, Progress, Report
+from .naming import named_by_majority, vote_counts
+from .options import AUTO, Options, option
+from .patterns import as_pictures, pattern_size, patterns_at, window_option
+from .sample import Sample
+from .scores import softmax
+from .self_organising import learn_batch, learn_online, map_shape, neighbourhoods
+
+MAX_NEURONS = 255
+
+
+@dataclass(frozen=True)
+class KohonenOptions(Options):
+    n_classes: int | str = option(
+        AUTO,
+        "Neurons in the map. auto is 4, or 8 for each class where the marks have classes.",
+        low=2,
+        high=MAX_NEURONS,
+        auto=True,
+        basic=True,
+    )
+    window: int = window_option(5)
+    layout: str = option(
+        "line", "How the neurons neighbour one another.", choices=("line", "grid"), basic=True
+    )
+    rule: str = option(
+        "batch",
+        "online is the published rule, a pattern at a time. batch is much faster.",
+        choices=("batch", "online"),
+    )
+    start: str = option("random", "The first weights.", choices=("random", "zero", "half"))
+    passes: int = option(30, "The most passes over the patterns.", low=1, high=1000)
+    radius: float = option(
+        1.0, "How far a winner pulls its neighbours at first. 0 moves it alone.", low=0.0, high=64.0
+    )
+    rate: float = option(0.3, "The online rule's first learning rate.", low=0.001, high=1.0)
+    colour: str = option(
+        "channels",
+        "product is the published R·G·B / 2²⁴, to which pure red, green and blue are all black.",
+        choices=("channels", "product"),
+    )
+    patterns: int = option(4096, "The most windows to learn from.", low=16, high=4_000_000)
+
+
+@dataclass(frozen=True)
+class ColourProduct:
+    """The product of the channels, each measured from true black as a share of white."""
+
+    #: Per channel, that share is ``base + gain * pixel``.
+    base: Floats
+    gain: Floats
+
+    @classmethod
+    def of(cls, data: TrainingSet) -> Self:
+        # White is the next power of two: 256 for an 8-bit picture, as published.
+        reach = np.maximum(np.abs(data.offset), np.abs(data.offset + data.spread))
+        white = 2 ** np.ceil(np.log2(reach))
+        return cls(*((each / white).astype(np.float32) for each in (data.offset, data.spread)))
+
+    def __call__(self, pixels: Floats) -> Floats:
+        product = np.ones((1, *pixels.shape[1:]), np.float32)
+        for plane, base, gain in zip(pixels, self.base, self.gain, strict=True):
+            product *= base + gain * plane
+            # A hot pixel in dozens of channels would overflow.
+            np.clip(product, -8, 8, out=product)
+        return product
+
+
+@dataclass(frozen=True)
+class Kohonen(Method):
+    title = "Kohonen"
+    summary = "Finds classes by itself, with a self-organising map. Rectangles are optional."
+    options = KohonenOptions
+    supervised = False
+    training_pixels = 8_000_000
+
+    layer: Competition
+    product: ColourProduct | None
+    #: (neurons, values), row by row of the map.
+    prototypes: Floats
+    #: Each neuron's class, from 1, where the marks had classes.
+    names: Integers | None
+    n_classes: int
+    #: At each pass, the mean squared difference between the patterns and their winners.
+    errors: Floats
+
+    @classmethod
+    def training_context(cls, options: KohonenOptions) -> Context:
+        return Context(options.window // 2)
+
+    @classmethod
+    def fit(
+        cls,
+        data: TrainingSet,
+        options: KohonenOptions,
+        rng: np.random.Generator,
+        progress: Progress,
+    ) -> Self:
+        window, count = options.window, options.n_classes
+        if isinstance(count, str):
+            count = min(max(8 * data.n_classes, 4), MAX_NEURONS)
+        product = ColourProduct.of(data) if options.colour == "product" else None
+        size = pattern_size(window, 1 if product else data.n_channels)
+        sample = Sample.of(data.crops, options.patterns, max(size, count), rng)
+        patterns = sample.collect(
+            lambda pixels, at: patterns_at(product(pixels) if product else pixels, at, window)
+        )
+        weights = _first_weights(options.start, count, patterns, rng)
+        bells = neighbourhoods(map_shape(count, options.layout), options.radius, options.passes)
+        if options.rule == "online":
+            errors = learn_online(weights, patterns, bells, options.rate, rng, progress)
+        else:
+            errors = learn_batch(weights, patterns, bells, progress)
+        layer, names = Competition.euclidean(window, weights, patterns), None
+        if data.n_classes:
+            won = layer.winners_of(patterns) - 1
+            votes = vote_counts(won, sample.classes, (count, data.n_classes))
+            names, count = named_by_majority(votes, weights), data.n_classes
+        return cls(layer, product, weights, names, count, np.array(errors, np.float32))
+
+    @property
+    def context(self) -> Context:
+        return Context(self.layer.window // 2)
+
+    def own_classes(self) -> tuple[str, ...]:
+        return tuple(map(str, range(1, self.n_classes + 1))) if self.names is None else ()
+
+    def labels(self, block: Block) -> Integers:
+        won = self.layer.winners(self._seen(block))
+        return won if self.names is None else self.names.take(won - 1)
+
+    def probabilities(self, block: Block) -> Floats:
+        scores = self.layer.scores(self._seen(block))
+        if self.names is None:
+            return softmax(scores)
+        classes = range(1, self.n_classes + 1)
+        return softmax(np.array([scores[self.names == k].max(0, initial=-np.inf) for k in classes]))
+
+    def report(self) -> Report:
+        return Report(errors=self.errors, pictures=as_pictures(self.prototypes, self.layer.window))
+
+    def _seen(self, block: Block) -> Block:
+        return Block(self.product(block.pixels), block.inner) if self.product else block
+
+
+def _first_weights(start: str, count: int, patterns: Floats, rng: np.random.Generator) -> Floats:
+    if start == "random":
+        return patterns.T[rng.choice(patterns.shape[1], count, replace=count > patterns.shape[1])]
+    return np.full((count, len(patterns)), {"zero": 0, "half": 0.5}[start], np.float32)
