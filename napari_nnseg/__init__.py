@@ -10,12 +10,15 @@ if TYPE_CHECKING:
     from .io.annotation_files import read_annotations as read_annotations
     from .io.annotation_files import write_annotations as write_annotations
     from .io.images import read_image as read_image
+    from .io.tables import write_table as write_table
     from .notebook.widget import annotate as annotate
     from .pipeline.annotations import Annotations as Annotations
     from .pipeline.annotations import Shape as Shape
     from .pipeline.classes import LabelClass as LabelClass
+    from .pipeline.measurements import class_areas as class_areas
     from .pipeline.model import Model as Model
     from .pipeline.model import load as load
+    from .pipeline.objects import measure_objects as measure_objects
     from .pipeline.training import segment as segment
     from .pipeline.training import train as train
 
@@ -27,12 +30,15 @@ _HOMES = {
     "Model": "pipeline.model",
     "Shape": "pipeline.annotations",
     "annotate": "notebook.widget",
+    "class_areas": "pipeline.measurements",
     "load": "pipeline.model",
+    "measure_objects": "pipeline.objects",
     "read_annotations": "io.annotation_files",
     "read_image": "io.images",
     "segment": "pipeline.training",
     "train": "pipeline.training",
     "write_annotations": "io.annotation_files",
+    "write_table": "io.tables",
 }
 __all__ = list(_HOMES)
 

@@ -2,18 +2,24 @@
 
 import copy
 import uuid
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import product
+from operator import getitem
 from typing import Any
 
 import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import DataNode, Task, TaskRef
+from dask.task_spec import DataNode, List, Task, TaskRef
 from numpy.typing import NDArray
 
+from .numbering import NUMBER_TYPE, Outline, cut, lookups
 from .prediction import Prediction
+from .result import Layout
+from .stored import Packed
 from .tiles import Tile, one_blas_thread
+from .windows import shape_of
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,35 @@ def _chunks_under(prediction: Prediction, tile: Tile, edges: list[Any]) -> list[
     return list(product(*ranges))
 
 
+def _number(graph: dict[Any, Any], tiles: dict[Any, Tile], layout: Layout) -> None:
+    """Put numbers in the place of each tile's mask. A plane waits for no other plane."""
+    planes = defaultdict(list)
+    for key, tile in tiles.items():
+        planes[tile.plane].append(key)
+    for keys in planes.values():
+        joined = (f"joined-{keys[0][0]}", *keys[0][1:])
+        outlines = []
+        for position, key in enumerate(keys):
+            pieces, outline = ((f"{step}-{key[0]}", *key[1:]) for step in ("pieces", "outline"))
+            graph[pieces] = Task(pieces, _cut, layout, tiles[key], graph[key])
+            graph[outline] = Task(outline, getitem, TaskRef(pieces), 0)
+            graph[key] = Task(key, _numbers, layout, TaskRef(pieces), TaskRef(joined), position)
+            outlines.append(TaskRef(outline))
+        graph[joined] = Task(joined, lookups, List(*outlines))
+
+
+def _cut(layout: Layout, tile: Tile, mask: NDArray[Any]) -> tuple[Outline, Packed]:
+    rows_first = mask if layout.axes.index("Y") < layout.axes.index("X") else mask.T
+    return cut(tile, rows_first.reshape(shape_of(tile.window)), layout.plane_shape[1])
+
+
+def _numbers(
+    layout: Layout, pieces: tuple[Outline, Packed], joined: list[Any], position: int
+) -> NDArray[Any]:
+    outline, packed = pieces
+    return layout.placed(outline.tile, joined[position][packed.unpacked()])[1]
+
+
 def lazy_result(prediction: Prediction, output: str) -> da.Array:
     """Each task depends on just the chunks of a dask image that it reads, as a cluster needs."""
     layout, image = prediction.layout(output), prediction.image
@@ -91,16 +126,22 @@ def lazy_result(prediction: Prediction, output: str) -> da.Array:
     )
     shared_key = f"model-{name}"
     graph: dict[Any, Any] = {shared_key: DataNode(shared_key, shared)}
-    for tile in prediction.result(output).tiles():
+    tiles = {}
+    for tile in prediction.tiled(output).tiles():
         index = image.index(*tile)
         key = (name, *(index[a].start // steps[a] if a in index else 0 for a in layout.axes))
         under = _chunks_under(prediction, tile, edges) if edges else []
         origins = [tuple(int(along[i]) for along, i in zip(edges, at, strict=True)) for at in under]
         needed = [TaskRef((source.name, *at)) for at in under]
         graph[key] = Task(key, _compute, TaskRef(shared_key), output, tile, origins, *needed)
+        tiles[key] = tile
+    dtype = layout.dtype
+    if layout.kind == "regions":
+        _number(graph, tiles, layout)
+        dtype = NUMBER_TYPE
     return da.Array(
         HighLevelGraph.from_collections(name, graph, dependencies=[source] if edges else []),
         name,
         da.core.normalize_chunks(tuple(steps.get(axis, -1) for axis in layout.axes), layout.shape),
-        meta=np.empty((0,) * len(layout.shape), layout.dtype),
+        meta=np.empty((0,) * len(layout.shape), dtype),
     )

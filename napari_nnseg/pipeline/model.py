@@ -74,7 +74,7 @@ class Model:
         prediction = self.on(image, axes, **placement)
         if prediction.reads_dask if lazy is None else lazy:
             return prediction.lazy(output)
-        return prediction.result(output).array(progress)
+        return prediction.array(output, progress)
 
     def predict_proba(self, image: Any, axes: str | None = None, **rest: Any) -> Any:
         """As `predict`, with a first axis that has the probability of each of ``classes``."""

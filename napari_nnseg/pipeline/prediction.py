@@ -1,6 +1,7 @@
 """A model bound to an image: its results a tile at a time, whole, or lazily."""
 
 import math
+from concurrent.futures import Executor
 from functools import partial
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
@@ -9,10 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.blocks import Block, Floats, Integers, Window
+from ..core.method import Progress
 from .annotations import as_annotations
 from .coordinates import nearest, rescaled
 from .image import Image
 from .marks import Marks
+from .numbering import numbered
 from .result import Layout, Result
 from .tiles import TILE_STEP, Tile, even_tile_shape, thread_count, tile_side
 from .windows import around_nonzero, grown, relative, shape_of, shifted
@@ -98,7 +101,23 @@ class Prediction:
         shape = shape_of(window) if window else self.plane_shape
         return even_tile_shape(shape, max(side, TILE_STEP), math.ceil(thread_count() / n_planes))
 
-    def result(self, output: str = LABELS) -> Result:
+    def result(
+        self,
+        output: str = LABELS,
+        progress: Progress | None = None,
+        executor: Executor | None = None,
+    ) -> Result:
+        """Nothing is computed yet, unless the output is of regions: numbering them takes a pass."""
+        result = self.tiled(output)
+        return numbered(result, progress, executor) if result.layout.kind == "regions" else result
+
+    def array(self, output: str = LABELS, progress: Progress | None = None) -> NDArray[Any]:
+        if self.layout(output).kind == "regions":
+            return self.result(output, progress).array()
+        return self.result(output).array(progress)
+
+    def tiled(self, output: str = LABELS) -> Result:
+        """As `compute` gives it."""
         return Result(
             self.layout(output),
             partial(self.compute, output=output),
