@@ -54,11 +54,15 @@ class Network:
         return cls(weights, biases, hidden, output)
 
     def layers(self, inputs: Floats) -> list[Floats]:
-        """Each hidden layer's activity and then `scores`, all (members, units, patterns)."""
+        """Each hidden layer's activity and then `scores`, all (members, units, patterns).
+
+        Leading axes of ``inputs`` are kept.
+        """
         activate = {"logistic": logistic, "relu": relu}[self.hidden]
         members, units, width = self.weights[0].shape
         # All members' first layers are one product, which is where most of the time goes.
-        values = (self.weights[0].reshape(-1, width) @ inputs).reshape(members, units, -1)
+        values = self.weights[0].reshape(-1, width) @ inputs
+        values = values.reshape(*inputs.shape[:-2], members, units, -1)
         values += self.biases[0]
         layers = [values]
         for weights, biases in zip(self.weights[1:], self.biases[1:], strict=True):
