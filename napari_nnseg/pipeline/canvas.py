@@ -76,7 +76,8 @@ class Canvas:
 
         if not area(tile.window) or (outer := needed(whole(shape))) is None:
             return []
-        windows = filter(None, map(needed, split(outer, self.prediction.tile_shape(outer))))
+        tile_shape = self.prediction.tile_shape(self.output, outer)
+        windows = filter(None, map(needed, split(outer, tile_shape)))
         middle = _middle(tile.window)
         return [
             Tile(tile.plane, window)

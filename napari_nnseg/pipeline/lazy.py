@@ -122,7 +122,7 @@ def lazy_result(prediction: Prediction, output: str) -> da.Array:
         edges = [np.cumsum([0, *sizes]) for sizes in source.chunks]
         shared = _reading(prediction, tuple(_Chunks(a.shape, a.dtype) for a in image.levels))
     steps = dict.fromkeys(image.plane_axes, 1) | dict(
-        zip("YX", prediction.tile_shape(), strict=True)
+        zip("YX", prediction.tile_shape(output), strict=True)
     )
     shared_key = f"model-{name}"
     graph: dict[Any, Any] = {shared_key: DataNode(shared_key, shared)}

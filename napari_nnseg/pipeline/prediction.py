@@ -89,12 +89,14 @@ class Prediction:
         dtype = {"labels": largest_id, "map": np.dtype("f4"), "regions": np.dtype(bool)}[kind]
         return Layout(kind, dtype, 1, axes, shape)
 
-    def tile_shape(self, window: Window | None = None) -> tuple[int, int]:
+    def tile_shape(self, output: str, window: Window | None = None) -> tuple[int, int]:
         """Multiples of `TILE_STEP`, unless a tile size was given."""
         if self.tile_size:
             return self.tile_size, self.tile_size
         grid = self.reader.grid
         channels = self.image.n_channels * (1 + len(self.reader.depth_sigmas))
+        if output == UNCERTAINTY or self.outputs[output] == "classes":
+            channels += len(self.model.classes)
         side = tile_side(self.model.fitted.context.margin, channels)
         side = min(side * self.plane_shape[0] // grid.shape[0], 4096) // TILE_STEP * TILE_STEP
         n_planes = 1 if window else math.prod(self.image.sizes[a] for a in self.image.plane_axes)
@@ -121,7 +123,7 @@ class Prediction:
         return Result(
             self.layout(output),
             partial(self.compute, output=output),
-            self.tile_shape(),
+            self.tile_shape(output),
             self.model.classes,
             self.spacing,
             self.image.calibrated,

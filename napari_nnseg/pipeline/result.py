@@ -1,5 +1,6 @@
 """A result that may be larger than memory: what writers and measurements work from."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
@@ -7,6 +8,7 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
+import psutil
 from numpy.typing import NDArray
 
 from ..core.method import Progress
@@ -104,6 +106,12 @@ class Result:
                 progress(done / len(tiles))
 
     def array(self, progress: Progress | None = None) -> NDArray[Any]:
+        size = math.prod(self.layout.shape) * self.layout.dtype.itemsize
+        if size > psutil.virtual_memory().total:
+            raise ValueError(
+                f"The result takes {size / 1e9:.0f} GB, more than this machine's memory. Ask for "
+                "it lazily (lazy=True), or write it to a file."
+            )
         result = np.empty(self.layout.shape, self.layout.dtype)
         for tile, values in self.stream(progress=progress):
             index, values = self.layout.placed(tile, values)

@@ -57,7 +57,7 @@ def test_containers_give_the_same_labels_and_are_unchanged():
         xr.DataArray(image, dims=("y", "x")),
     ):
         assert np.array_equal(nnseg.segment(other, da.from_array(marks, chunks=50)), expected)
-        assert np.array_equal(other, image)
+        assert np.array_equal(np.asarray(other), image)
 
 
 @pytest.mark.parametrize("method", EVERY_METHOD)
@@ -79,6 +79,11 @@ def test_a_lazy_stack_is_read_only_where_it_is_asked_for():
     assert not any(source.reads)
     labels[7, :100, :100].compute()
     assert sum(source.reads) <= 4 * 512**2
+
+
+def test_a_result_larger_than_memory_is_refused_at_once():
+    with pytest.raises(ValueError, match="lazy=True"):
+        trained("cpn").predict(np.broadcast_to(np.uint8(0), (10**7, 10**7)))
 
 
 def test_lazy_equals_eager_with_depth_resampling_and_missing_data():
