@@ -6,20 +6,27 @@ from numpy.typing import NDArray
 from .blocks import Integers
 
 
-def named_by_majority(votes: NDArray[np.number], centres: NDArray[np.floating]) -> Integers:
-    """Each cluster's class, from 1, given its (clusters, classes) counts of marked pixels.
-
-    A cluster that no mark hits takes the class of the named one with the nearest centre.
-    """
-    names = (votes.argmax(1) + 1).astype(np.uint8)
-    hit = votes.any(1)
-    named = centres[hit]
-    for cluster in np.flatnonzero(~hit):
-        names[cluster] = names[hit][((named - centres[cluster]) ** 2).sum(1).argmin()]
-    return names
-
-
 def vote_counts(clusters: Integers, classes: Integers, shape: tuple[int, int]) -> Integers:
     """How many pixels of each class fall in each cluster; both count from 0."""
     pairs = np.ravel_multi_index((clusters, classes), shape)
     return np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def named_by_majority(votes: Integers, centres: NDArray[np.number]) -> Integers:
+    """Each cluster's class, from 1, given its `vote_counts`.
+
+    A cluster that no mark hits takes the class of the named one with the nearest centre.
+    """
+    names, hit = (votes.argmax(1) + 1).astype(np.uint8), votes.any(1)
+    names[~hit] = names[hit][nearest(centres[~hit], centres[hit])]
+    return names
+
+
+def nearest(points: NDArray[np.number], centres: NDArray[np.number]) -> Integers:
+    """For each row of ``points``, the nearest row of ``centres``; the first wins a tie."""
+    wide = centres.astype(np.float64)
+    halves, found = 0.5 * np.vecdot(wide, wide), np.empty(len(points), np.intp)
+    step = 2**17 // len(wide) + 1
+    for start in range(0, len(points), step):
+        found[start : start + step] = (points[start : start + step] @ wide.T - halves).argmax(1)
+    return found

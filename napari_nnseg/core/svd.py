@@ -6,16 +6,52 @@ from typing import ClassVar, Self
 import numpy as np
 
 from .blocks import Block, Context, Floats, Integers, TrainingSet
-from .method import Extra, Method, Progress
+from .codebook import Codebook
+from .components import STRIP_VALUES, Components, marked_strips, projected, robust_components
+from .method import Extra, Method, Progress, Report
 from .naming import named_by_majority, vote_counts
 from .options import Options, option
 from .scores import one_hot
 
+DELTA = 0.001
+
 
 @dataclass(frozen=True)
 class SvdOptions(Options):
-    alpha: int = option(5, "Steps along each component.", low=2, high=64, basic=True)
-    components: int = option(3, "The most components to use.", low=1, high=3, basic=True)
+    alpha: int = option(
+        7,
+        "Steps along each component. More steps give more classes; primes are recommended.",
+        low=2,
+        high=128,
+        basic=True,
+    )
+    components: int = option(
+        3, "The most components to use, strongest first.", low=1, high=64, basic=True
+    )
+    ignore_hot_pixels: bool = option(
+        True, "Keep lone, extreme pixels from squeezing all the others into a few classes."
+    )
+
+
+@dataclass(frozen=True)
+class Quantiser:
+    """The digits ⌊αF⌋, where αF is ``weights @ pixels + biases``."""
+
+    alpha: int
+    weights: Floats
+    biases: Floats
+
+    @classmethod
+    def of(cls, components: Components, alpha: int) -> Self:
+        """F is H mapped onto [δ, 1 − δ]."""
+        weights, biases, low, high, _ = components
+        slope = (1 - 2 * DELTA) / (high - low or 1)
+        weights, biases = slope * weights, slope * (biases - high) + 1 - DELTA
+        return cls(alpha, (alpha * weights).astype(np.float32), (alpha * biases).astype(np.float32))
+
+    def __call__(self, values: Floats) -> Floats:
+        scaled = projected(self.weights, self.biases, values)
+        return np.floor(scaled.clip(0, self.alpha - 1, out=scaled), out=scaled)
 
 
 @dataclass(frozen=True)
@@ -24,15 +60,27 @@ class SvdCodes(Method):
     summary = "Finds classes of like colour by itself. Rectangles are optional."
     options = SvdOptions
     supervised = False
-    training_pixels = 50_000_000
+    training_pixels = 52_000_000
     extras: ClassVar = {"simplified": Extra("picture", "Each class in its mean colour.")}
 
-    alpha: int
-    weights: Floats
-    biases: Floats
-    table: Integers
+    quantiser: Quantiser
+    codebook: Codebook
+    #: Each code's class, from 1, where the marks had classes.
+    names: Integers | None
+    #: (channels, classes).
     colours: Floats
-    named: bool
+    hot_pixels: int
+
+    def __post_init__(self) -> None:
+        count, length = self.codebook.digits.shape
+        names = np.arange(1, count + 1) if self.names is None else self.names
+        if not (
+            2 <= self.quantiser.alpha == self.codebook.alpha <= 256
+            and self.quantiser.weights.shape == (length, len(self.colours))
+            and names.shape == (count,)
+            and 1 <= names.min() <= names.max() <= self.colours.shape[1]
+        ):
+            raise ValueError("its codes do not match its classes")
 
     @classmethod
     def training_context(cls, options: SvdOptions) -> Context:
@@ -42,44 +90,59 @@ class SvdCodes(Method):
     def fit(
         cls, data: TrainingSet, options: SvdOptions, rng: np.random.Generator, progress: Progress
     ) -> Self:
-        x = np.concatenate([c.pixels[:, *c.inner][:, c.marks != 0] for c in data.crops], axis=1)
-        variances, u = np.linalg.eigh(np.atleast_2d(np.cov(x * data.spread[:, None], bias=True)))
-        kept = np.flatnonzero(variances > 1e-10 * variances[-1])[::-1][: options.components]
-        u = u[:, kept] * np.sign(u[np.abs(u).argmax(0)[kept], kept])
-        weights = (u / np.sqrt(variances[kept])).T * data.spread
-        biases = -weights @ x.mean(1, keepdims=True, dtype=float)
-        h, alpha = weights @ x + biases, options.alpha
-        gain = alpha * 0.998 / (np.ptp(h) if h.size else 1)
-        biases = gain * (biases - h.min(initial=0)) + 0.001 * alpha
-        weights, biases = (gain * weights).astype("f4"), biases.astype("f4")
-        powers = alpha ** np.arange(len(kept))[::-1]
-        codes, index = np.unique(powers @ (weights @ x + biases).astype(int), return_inverse=True)
-        grid = np.arange(alpha ** len(kept))[:, None] // powers % alpha
-        table, best = np.zeros(len(grid), np.uint32), np.full(len(grid), np.inf)
-        for number, code in enumerate(codes):
-            distance = ((grid - grid[code]) ** 2).sum(1)
-            table[distance < best], best = number + 1, np.minimum(best, distance)
+        strips = list(marked_strips(data.crops))
+        progress(0.1)
+        if options.ignore_hot_pixels:
+            components, calm = robust_components(strips, data.spread, options.components)
+        else:
+            components, calm = Components.of(strips, data.spread, options.components), strips
+        hot = sum(len(s.marks) for s in strips) - sum(len(s.marks) for s in calm)
+        quantiser = Quantiser.of(components, options.alpha)
+        # A class that was marked on a few lone pixels still needs its codes.
+        counted = strips if data.n_classes else calm
+
+        def digits_and_values(at: int) -> tuple[Floats, Floats]:
+            progress(0.4 + 0.6 * at / len(counted))
+            return quantiser(counted[at].values), counted[at].values
+
+        parts = map(digits_and_values, range(len(counted)))
+        codebook, sums = Codebook.tallied(options.alpha, quantiser.weights.shape, parts)
+        names = None
         if data.n_classes:
-            classes = np.concatenate([c.marks[c.marks != 0] for c in data.crops]) - 1
-            votes = vote_counts(index, classes, (len(codes), data.n_classes))
-            table, index = named_by_majority(votes, grid[codes])[table - 1], classes
-        colours = np.array([np.bincount(index, plane) for plane in x]) / np.bincount(index)
-        return cls(alpha, weights, biases, table, colours.astype("f4"), data.n_classes > 0)
+            codes = np.concatenate([codebook.labels(quantiser(s.values)) - 1 for s in strips])
+            classes = np.concatenate([strip.marks - 1 for strip in strips])
+            votes = vote_counts(codes, classes, (len(sums), data.n_classes))
+            names = named_by_majority(votes, codebook.digits)
+            sums = one_hot(names, data.n_classes) @ sums
+        colours = (sums[:, 1:] / np.maximum(sums[:, :1], 1)).T.astype(np.float32, order="C")
+        return cls(quantiser, codebook, names, colours, hot)
 
     @property
     def context(self) -> Context:
         return Context()
 
     def own_classes(self) -> tuple[str, ...]:
-        return () if self.named else tuple(map(str, range(1, self.colours.shape[1] + 1)))
+        return tuple(map(str, range(1, self.colours.shape[1] + 1))) if self.names is None else ()
 
     def labels(self, block: Block) -> Integers:
-        x = block.padded(0).reshape(len(block.pixels), -1)
-        digits = np.clip(self.weights @ x + self.biases, 0, self.alpha - 1).astype(int)
-        return self.table[self.alpha ** np.arange(len(digits))[::-1] @ digits].reshape(block.shape)
+        values = block.padded(0).reshape(len(block.pixels), -1)
+        labels = np.empty(values.shape[1], np.min_scalar_type(self.colours.shape[1]))
+        step = STRIP_VALUES // len(values)
+        for start in range(0, len(labels), step):
+            codes = self.codebook.labels(self.quantiser(values[:, start : start + step]))
+            labels[start : start + step] = codes if self.names is None else self.names[codes - 1]
+        return labels.reshape(block.shape)
 
     def probabilities(self, block: Block) -> Floats:
+        """The mosaic: a mask per class."""
         return one_hot(self.labels(block), self.colours.shape[1])
 
     def extra(self, name: str, block: Block) -> Floats:
-        return self.colours[:, self.labels(block) - 1]
+        return self.colours.take(self.labels(block) - 1, axis=1)
+
+    def report(self) -> Report:
+        count, length = self.codebook.digits.shape
+        notes = [f"{count} code(s) occur, with {length} digit(s) in base {self.codebook.alpha}."]
+        if self.hot_pixels:
+            notes.append(f"{self.hot_pixels} hot pixel(s) were left out of the components.")
+        return Report(tuple(notes))
