@@ -49,7 +49,7 @@ def read_image(
 def read_series(path: str | PathLike[str]) -> list[Image]:
     """Every image in a file, for a viewer: axes that the file does not declare are guessed."""
     found = stored_series(path)
-    return [_image(path, each, _likely_axes(each), named=len(found) > 1) for each in found]
+    return [_image(path, each, likely_axes(each), named=len(found) > 1) for each in found]
 
 
 def image_files(paths: str | PathLike[str] | Iterable[str | PathLike[str]]) -> list[Path]:
@@ -158,7 +158,7 @@ def _declared_axes(series: Series) -> str:
     return "".join(next(spare) if (axis, size) == (UNKNOWN, 1) else axis for axis, size in sizes)
 
 
-def _likely_axes(series: Series) -> str:
+def likely_axes(series: Series) -> str:
     axes, shape = _declared_axes(series), series.levels[0].shape
     if UNKNOWN not in axes:
         return axes
@@ -175,7 +175,7 @@ def _image(path: str | PathLike[str], series: Series, axes: str | None, named: b
                 raise ValueError(
                     f"it does not say what the axes of its shape {series.levels[0].shape} are. "
                     "Name them with T (time), Z, C (channels), S (RGB), Y and X; for example, "
-                    f'axes="{_likely_axes(series)}".'
+                    f'axes="{likely_axes(series)}".'
                 )
             axes = evident_axes(series.levels[0])
         name += f" ({series.name})" if named and series.name else ""

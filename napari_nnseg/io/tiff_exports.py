@@ -1,0 +1,178 @@
+"""Results as TIFF: an ImageJ hyperstack if Fiji can hold it, or else a pyramidal OME-TIFF."""
+
+import math
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import imagecodecs
+import numpy as np
+import tifffile
+from numpy.typing import NDArray
+
+from .. import __version__
+from ..pipeline.classes import LabelClass, rgb_colour
+from ..pipeline.result import Result
+from ..pipeline.tiles import in_parallel
+from .hyperstack import Hyperstack, channel_classes, record_text, value_classes
+from .pyramids import CHUNK, Chunk, Stream, chunks_of, level_shapes, planes_of
+
+_SOFTWARE = f"napari-nnseg {__version__}"
+_HYPERSTACK_PLANE_PIXELS, _HYPERSTACK_PLANE_BYTES = 8192**2, 256 * 2**20
+# ImageJ reads only classic TIFF, which ends at 4 GB.
+_HYPERSTACK_BYTES = 3 * 2**30
+_DEFLATE_LEVEL = 2
+_COLORMAP_TAG = 320
+
+
+def write_tiff(result: Result, path: Path, stream: Stream) -> None:
+    layout, itemsize = result.layout, Hyperstack(result.layout).dtype.itemsize
+    pixels = math.prod(layout.plane_shape)
+    small = (
+        pixels <= _HYPERSTACK_PLANE_PIXELS
+        and pixels * layout.depth * itemsize <= _HYPERSTACK_PLANE_BYTES
+        and math.prod(layout.shape) * itemsize <= _HYPERSTACK_BYTES
+    )
+    (_write_hyperstack if small else write_ome_tiff)(result, path, stream)
+
+
+def _write_hyperstack(result: Result, path: Path, stream: Stream) -> None:
+    stack = Hyperstack(result.layout)
+    shape = _shape(stack, result.layout.plane_shape)
+    header, extras = _imagej_header(result), {"Info": record_text(result)}
+    options = _page_options(result, 1)
+    tags = []
+    if classes := value_classes(result):
+        # ImageJ spreads a LUT's 256 colours over the range that is shown.
+        top = 255 if stack.dtype == np.uint8 else max(255, *(each.id for each in classes))
+        header |= {"min": 0, "max": top}
+        if stack.dtype == np.uint8:
+            options |= {"photometric": "palette", "colormap": _lut(classes, top)}
+        else:
+            tags.append((_COLORMAP_TAG, "H", 768, _lut(classes, top).ravel().tolist(), False))
+    if classes := channel_classes(result):
+        ramps = (np.outer(rgb_colour(each.colour), np.arange(256)) // 255 for each in classes)
+        extras["LUTs"] = [ramp.astype(np.uint8) for ramp in ramps]  # type: ignore[assignment]
+        extras["Ranges"] = (0.0, 1.0) * len(classes)  # type: ignore[assignment]
+        extras["Labels"] = [c.name for c in classes] * math.prod(stack.counts[:2])  # type: ignore[assignment]
+        header["mode"] = "composite"
+    if result.layout.kind in ("classes", "map"):
+        header |= {"min": 0.0, "max": 1.0}
+    axes = "TZCYXS"[: len(shape)]
+    with closing(planes_of(result, stream)) as planes:  # type: ignore[type-var]
+        tifffile.imwrite(
+            path,
+            (page for plane in planes for page in _pages(plane, stack.samples)),
+            shape=shape,
+            byteorder="<",
+            bigtiff=False,
+            ome=False,
+            compressionargs={"level": _DEFLATE_LEVEL},
+            description=tifffile.imagej_description(shape, axes, rgb=stack.samples > 1, **header),
+            extratags=[*tags, *tifffile.imagej_metadata_tag(extras, "<")],
+            **options,
+        )
+        next(planes, None)  # To the end, for the last word on progress.
+
+
+def _imagej_header(result: Result) -> dict[str, Any]:
+    if "X" not in result.spacing:
+        return {}
+    unit = {"unit": "micron" if result.calibrated else "pixel"}
+    return unit | ({"spacing": result.spacing["Z"]} if "Z" in result.spacing else {})
+
+
+def _lut(classes: Sequence[LabelClass], top: int) -> NDArray[np.uint16]:
+    lut = np.zeros((3, 256), np.uint16)
+    for each in classes:
+        # Small ids may share the first entry with 0, and a class matters more than no class.
+        lut[:, each.id * 256 // (top + 1)] = np.multiply(rgb_colour(each.colour), 257)
+    return lut
+
+
+def _shape(stack: Hyperstack, plane_shape: tuple[int, int]) -> tuple[int, ...]:
+    return (*stack.counts, *plane_shape) + ((3,) if stack.samples > 1 else ())
+
+
+def _pages(values: NDArray[Any], samples: int) -> Any:
+    return [np.moveaxis(values, 0, -1)] if samples > 1 else values
+
+
+def _page_options(result: Result, per_unit: float) -> dict[str, Any]:
+    """``per_unit`` is how many micrometres the resolution counts pixels in."""
+    stack, spacing = Hyperstack(result.layout), result.spacing
+    options = {
+        "dtype": stack.dtype,
+        "photometric": "rgb" if stack.samples > 1 else "minisblack",
+        "compression": "zlib",
+        "software": _SOFTWARE,
+        "metadata": None,
+    }
+    if {"Y", "X"} <= spacing.keys():
+        options["resolution"] = per_unit / spacing["X"], per_unit / spacing["Y"]
+        options["resolutionunit"] = "CENTIMETER" if per_unit > 1 and result.calibrated else "NONE"
+    return options
+
+
+def write_ome_tiff(result: Result, path: Path, stream: Stream) -> None:
+    """TIFF wants its tiles page by page and level by level, so they wait, compressed, on disk."""
+    stack, shapes = Hyperstack(result.layout), level_shapes(result.layout.plane_shape)
+    with tempfile.TemporaryFile(dir=path.parent) as spool:
+        places: list[list[Any]] = [[] for _ in shapes]
+        encode = partial(_encoded, stack)
+        with closing(chunks_of(result, stream)) as chunks:  # type: ignore[type-var]
+            for level, tiles in in_parallel(encode, chunks):
+                for order, encoded in tiles:
+                    places[level].append((order, spool.tell(), spool.write(encoded)))
+        with tifffile.TiffWriter(path, bigtiff=True, ome=False) as tiff:
+            for level, shape in enumerate(shapes):
+                first = {"subifds": len(shapes) - 1, "description": _ome_xml(result)}
+                options = _page_options(result, 1e4 * shape[1] / shapes[0][1])
+                tiff.write(
+                    _spooled(spool, places[level]),
+                    shape=_shape(stack, shape),
+                    tile=(CHUNK, CHUNK),
+                    **(options | ({"subfiletype": 1} if level else first)),
+                )
+
+
+def _encoded(stack: Hyperstack, chunk: Chunk) -> tuple[int, list[tuple[Any, bytes]]]:
+    """The level, and each page's tile with its place in the file's order."""
+    full = np.pad(chunk.values, [(0, 0), *((0, CHUNK - size) for size in chunk.values.shape[1:])])
+    rows, columns = chunk.window
+    return chunk.level, [
+        (
+            (stack.position(chunk.plane), channel, rows.start, columns.start),
+            bytes(imagecodecs.deflate_encode(np.ascontiguousarray(page), level=_DEFLATE_LEVEL)),
+        )
+        for channel, page in enumerate(_pages(full, stack.samples))
+    ]
+
+
+def _spooled(spool: IO[bytes], places: list[Any]) -> Iterator[bytes]:
+    for _, offset, size in sorted(places):
+        spool.seek(offset)
+        yield spool.read(size)
+
+
+def _ome_xml(result: Result) -> bytes:
+    stack = Hyperstack(result.layout)
+    if stack.dtype.kind in "ui" and stack.dtype.itemsize == 8:
+        raise ValueError("OME-TIFF cannot hold 64-bit integers. Save as .ome.zarr.")
+    metadata: dict[str, Any] = {"Description": record_text(result), "Name": result.layout.kind}
+    if result.calibrated:
+        metadata |= {f"PhysicalSize{axis}": size for axis, size in result.spacing.items()}
+    if classes := channel_classes(result):
+        colours = [bytes([*rgb_colour(each.colour), 255]) for each in classes]
+        metadata["Channel"] = {
+            "Name": [each.name for each in classes],
+            "Color": [int.from_bytes(colour, signed=True) for colour in colours],
+        }
+    shape = _shape(stack, result.layout.plane_shape)
+    stored = math.prod(stack.counts), 1, 1, *result.layout.plane_shape, stack.samples
+    xml = tifffile.OmeXml(Creator=_SOFTWARE)
+    xml.addimage(stack.dtype, shape, stored, axes="TZCYXS"[: len(shape)], **metadata)
+    return xml.tostring(declaration=True).encode()
