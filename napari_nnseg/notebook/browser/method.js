@@ -1,0 +1,58 @@
+// The choice of method, and a control for each option that the kernel describes.
+
+import { element, input, row, section, setChoices } from "./dom.js";
+
+function control(spec, change) {
+  if (spec.kind === "bool") {
+    const box = input("checkbox", spec.name, { onchange: () => change(box.checked) });
+    return { node: box, show: (value) => (box.checked = value) };
+  }
+  if (spec.kind === "choice") {
+    const choices = [...new Set([...(spec.auto ? ["auto"] : []), ...spec.choices])];
+    const select = element("select", { ariaLabel: spec.name, onchange: () => change(select.value) });
+    return { node: select, show: (value) => setChoices(select, choices, value) };
+  }
+  const empty = spec.auto ? "auto" : spec.default;
+  const field = input("number", spec.name, {
+    min: spec.low,
+    max: spec.high,
+    step: spec.kind === "float" && spec.step === 1 ? "any" : spec.step,
+    placeholder: empty,
+    onchange: () => change(field.value === "" ? empty : Number(field.value)),
+  });
+  return { node: field, show: (value) => (field.value = value === "auto" ? "" : value) };
+}
+
+export function methodPanel(view) {
+  const send = (fields) => {
+    view.link.send("settings", fields);
+    view.set({ complaint: "" });
+  };
+  const method = element("select", {
+    ariaLabel: "Method",
+    onchange: () => send({ method: method.value }),
+  });
+  const summary = element("p");
+  const [basic, advanced] = [element("div"), element("div")];
+  let [shownMethod, controls] = [null, []];
+
+  view.link.on("settings", (settings) => {
+    setChoices(method, settings.methods, settings.method);
+    if (settings.method !== shownMethod) {
+      shownMethod = settings.method;
+      summary.textContent = settings.summary;
+      [basic, advanced].forEach((list) => list.replaceChildren());
+      controls = settings.specs.map((spec) => {
+        const made = control(spec, (value) => send({ values: { [spec.name]: value } }));
+        const line = row(spec.name.replaceAll("_", " "), made.node);
+        line.title = `${spec.help}\n${spec.name}: ${spec.rule}`;
+        (spec.basic ? basic : advanced).append(line);
+        return { ...made, name: spec.name };
+      });
+    }
+    controls.forEach(({ name, show }) => show(settings.values[name]));
+  });
+
+  const more = element("details", {}, element("summary", {}, "More options"), advanced);
+  return section("Method", method, summary, basic, more);
+}

@@ -1,0 +1,66 @@
+// Tells the kernel where this view looks, and holds the newest picture of the result there.
+
+import { decoded } from "./link.js";
+
+// The kernel is asked for a little more than the view, so that not every step of a pan is news.
+const GRID = 128;
+const LOOK_EVERY_MS = 60;
+
+export class Overlay {
+  #frame = { serial: 0 };
+  #told = "";
+  #resting = false;
+
+  constructor(view) {
+    this.view = view;
+    view.link.on("overlay", async (frame, buffers) => {
+      const bitmap = buffers?.length ? await decoded(buffers[0]) : null;
+      if (frame.serial < this.#frame.serial) return bitmap?.close();
+      this.#frame.bitmap?.close();
+      this.#frame = { ...frame, bitmap };
+      view.set();
+    });
+    view.link.on("where", () => {
+      this.#told = "";
+      view.set();
+    });
+    view.watch(() => this.#look());
+  }
+
+  get picture() {
+    return this.#frame.bitmap && this.view.isOn(this.#frame.plane) ? this.#frame : null;
+  }
+
+  // It is of the newest marks and settings, and has no gap in the view.
+  get fresh() {
+    const { camera, scene, status } = this.view;
+    const frame = this.picture;
+    if (!frame?.complete || frame.revision !== status.revision) return false;
+    return scene.size.every(
+      (side, axis) =>
+        frame.bounds[axis] <= Math.max(camera.bounds[axis], 0) &&
+        frame.bounds[axis + 2] >= Math.min(camera.bounds[axis + 2], side),
+    );
+  }
+
+  #look() {
+    const { camera, plane, channels, link, scene } = this.view;
+    if (this.#resting || !link.heard || !channels || !camera.screen[0]) return;
+    const step = 2 ** camera.level;
+    const grid = GRID * step;
+    const bounds = camera.bounds.map((at, index) =>
+      index < 2
+        ? Math.max(Math.floor(at / grid) * grid, 0)
+        : Math.min(Math.ceil(at / grid) * grid, scene.size[index - 2]),
+    );
+    const sight = { plane, bounds, step, channels };
+    if (JSON.stringify(sight) === this.#told) return;
+    this.#told = JSON.stringify(sight);
+    link.send("look", sight);
+    this.#resting = true;
+    setTimeout(() => {
+      this.#resting = false;
+      if (!this.view.closing.signal.aborted) this.#look();
+    }, LOOK_EVERY_MS);
+  }
+}

@@ -1,0 +1,126 @@
+"""Runs the live controller in a kernel, and tells the views how far it has got."""
+
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from ..pipeline import live
+from ..pipeline.model import Model
+from .messages import Message, Send
+from .overlays import Overlays, Sight
+
+
+class Labeller:
+    """Call it with ``lock`` held.
+
+    The lock stands in for the one thread that the controller wants. A kernel's event loop would
+    not do: it gets no turn while a cell waits for the model, and a front end may deliver its
+    messages on another thread than the cells'.
+    """
+
+    def __init__(self, send: Send) -> None:
+        self.lock = threading.Condition()
+        self.overlays = Overlays(send)
+        self._send = send
+        self._controller = live.LiveController(self._dispatch, self._on_event)
+        #: Counts changes of the marks and the settings. Overlays say which one they are for.
+        self.revision = 0
+        self._request: live.Request | None = None
+        self._started = self._halted = False
+        self._ready: live.Ready | None = None
+        self._complete = True
+        self._unserved: list[str] = []
+        self.status: Message = {}
+
+    def change(self, request: live.Request, start: bool, view: str) -> None:
+        """``view``, where the change was made, is labelled first."""
+        self._controller.cancel()
+        self._request, self._started = request, False
+        self.revision += 1
+        if sight := self.overlays.sights.get(view):
+            self._controller.look(sight.tile)
+        if start:
+            self.run()
+        else:
+            self._report("stale", "Press Run to update the labels.")
+
+    def run(self) -> None:
+        assert self._request
+        self._started, self._halted, self._ready = True, False, None
+        self._report("working", "Training", share=0)
+        # An edit arrives whole, when the mouse button is let go, so there is nothing to merge.
+        self._controller.update(self._request, delay=0)
+
+    def cancel(self) -> None:
+        self._controller.cancel()
+        self._halted = True
+        if self.status.get("state") == "working":
+            self._report("stale", "Cancelled. Press Run to update the labels.")
+
+    def look(self, view: str, sight: Sight) -> None:
+        self.overlays.look(view, sight)
+        self._controller.look(sight.tile)
+
+    def model(self) -> Model:
+        """Of the newest request. The lock is let go while this waits."""
+        tried = False
+        while not (self._started and self._controller.model):
+            if tried and self._started and self.status["state"] in ("error", "waiting"):
+                raise ValueError(self.status["text"])
+            if self._halted or not self._started:
+                self.run()
+            tried = True
+            # With no timeout, Windows would not let the user interrupt the cell.
+            self.lock.wait(0.2)
+        return self._controller.model
+
+    def _dispatch(self, callback: Callable[[], None]) -> None:
+        with self.lock:
+            callback()
+            self.lock.notify_all()
+
+    def _on_event(self, event: live.Event) -> None:
+        match event:
+            case live.Working(stage, share):
+                self._report("working", stage, share=share)
+            case live.Ready():
+                self._ready, self._complete = event, True
+                self._unserved = [] if event.whole else list(self.overlays.sights)
+                self.overlays.show(*event.canvases.values(), revision=self.revision)
+            case live.Painted():
+                self.overlays.refresh()
+            case live.Shown(complete):
+                self._complete = complete
+                self.overlays.refresh(partial=True)
+                self._serve_another_view()
+            case live.Completed():
+                self._report_result()
+            case live.Scored(accuracy):
+                self._report_result(accuracy={str(id): share for id, share in accuracy.items()})
+            case live.Failed(message, needs_marks):
+                self._halted = True
+                self.overlays.clear()
+                self._report("waiting" if needs_marks else "error", message)
+
+    def _serve_another_view(self) -> None:
+        """The controller follows one view, so on a large image they take turns."""
+        assert self._ready
+        while self._unserved:
+            sight = self.overlays.sights.get(self._unserved.pop())
+            if sight and sight.has not in self._ready.canvases.values():
+                self._controller.look(sight.tile)
+                return
+        if not self._ready.whole:
+            self._report_result()
+
+    def _report_result(self, **more: Any) -> None:
+        assert self._ready
+        model = self._ready.prediction.model
+        text = "Up to date." if self._complete else "Zoom in to label the rest of the view."
+        found = model.classes if model.fitted.own_classes() else ()
+        self._report("ready", " ".join([text, *self._ready.notes]), found=found, **more)
+
+    def _report(self, state: str, text: str, **more: Any) -> None:
+        self.status = {"type": "status", "state": state, "text": text, "revision": self.revision}
+        self.status |= more
+        self._send(self.status, [])

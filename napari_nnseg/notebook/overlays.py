@@ -1,0 +1,94 @@
+"""Sends each view the part of the result that it looks at."""
+
+import itertools
+import time
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..pipeline.canvas import Canvas
+from ..pipeline.coordinates import rescaled
+from ..pipeline.tiles import Tile
+from .messages import Send
+from .pictures import Channel, encoded, result_picture
+from .tiles import placed
+
+# A quick result replaces the old one in one go, with no flicker; a slow one is seen to grow.
+_PARTIAL_EVERY = 0.3
+
+
+@dataclass
+class Sight:
+    """What one view looks at."""
+
+    tile: Tile
+    #: Pixels of the image's finest level per pixel of the screen.
+    step: int
+    channels: list[Channel]
+    #: The canvas that it has been sent with no gaps.
+    has: Canvas | None = None
+
+
+class _Source(NamedTuple):
+    canvas: Canvas
+    revision: int
+
+
+class Overlays:
+    def __init__(self, send: Send) -> None:
+        self._send = send
+        self.sights: dict[str, Sight] = {}
+        self._source: _Source | None = None
+        self._due = 0.0
+        # Frames come from two threads, so the browser needs to know which is the newer.
+        self._serials = itertools.count(1)
+        self._pool = ThreadPoolExecutor(1, "nnseg-overlay")
+
+    def look(self, view: str, sight: Sight) -> None:
+        self.sights[view] = sight
+        self._pool.submit(self._frame, view, sight)
+
+    def show(self, canvas: Canvas, revision: int) -> None:
+        self._source, self._due = _Source(canvas, revision), time.monotonic() + _PARTIAL_EVERY
+
+    def clear(self) -> None:
+        self._source = None
+        self._send({"type": "overlay", "serial": next(self._serials)}, [])
+
+    def refresh(self, partial: bool = False) -> None:
+        """More has been computed. Views with gaps get it only now and then, or if ``partial``."""
+        if time.monotonic() >= self._due:
+            partial, self._due = True, time.monotonic() + _PARTIAL_EVERY
+        for view, sight in self.sights.items():
+            self._frame(view, sight, partial)
+
+    def close(self) -> None:
+        self.sights.clear()
+        self._pool.shutdown(wait=False, cancel_futures=True)
+
+    def _frame(self, view: str, sight: Sight, partial: bool = True) -> None:
+        serial, source = next(self._serials), self._source
+        if source is None or sight.has is source.canvas or self.sights.get(view) is not sight:
+            return
+        canvas, prediction = source.canvas, source.canvas.prediction
+        full, shape = prediction.image.plane_shape(), prediction.plane_shape
+        tile = Tile(sight.tile.plane, rescaled(sight.tile.window, full, shape))
+        complete = not canvas.missing(tile)
+        if not (complete or partial):
+            return
+        stride = max(round(sight.step * shape[1] / full[1]), 1)
+        values = canvas.read(tile, stride)
+        classes = prediction.model.classes
+        picture = result_picture(canvas.layout.kind, values, classes, sight.channels)
+        frame = {
+            "type": "overlay",
+            "to": view,
+            "serial": serial,
+            "revision": source.revision,
+            "complete": complete,
+            "plane": list(tile.plane),
+            "bounds": placed(tile.window, stride, shape, full),
+        }
+        self._send(frame, [encoded(picture)])
+        if complete:
+            sight.has = canvas

@@ -1,0 +1,96 @@
+"""Pixel values and results as pictures that a browser can decode."""
+
+import io
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from ..pipeline.classes import LabelClass, rgb_colour
+from ..pipeline.image import Image
+
+_RGB = ("#ff0000", "#00ff00", "#0000ff")
+_STAINS = ("#00ff00", "#ff00ff", "#00a0ff", "#ffff00", "#ff4000", "#00ffff")
+# Few stains look like this, so a map stands out from the image under it.
+_HIGHLIGHT = (255, 0, 200)
+
+
+class Channel(NamedTuple):
+    """How one channel is shown."""
+
+    position: int
+    colour: str
+    dark: float
+    bright: float
+
+
+def describe_channels(image: Image) -> list[dict[str, str]]:
+    count = image.n_channels
+    colours = _RGB if image.rgb else ("#ffffff",) if count == 1 else _STAINS
+    names: Sequence[str] = "RGB" if image.rgb else image.channel_names
+    if len(names) != count:
+        names = [f"Channel {position}" for position in range(count)] if count > 1 else ["Grey"]
+    return [{"name": name, "colour": colours[at % len(colours)]} for at, name in enumerate(names)]
+
+
+def composite(values: NDArray[Any], channels: Sequence[Channel]) -> PIL.Image.Image:
+    """The channels' light added up. Missing values are black."""
+    light = np.zeros((3, *values.shape[1:]), np.float32)
+    precision = np.result_type(values.dtype, np.float32).type
+    for position, colour, dark, bright in channels:
+        with np.errstate(all="ignore"):
+            level = (values[position] - precision(dark)) / precision(bright - dark)
+        level = np.fmin(np.fmax(level, 0, out=level), 1, out=level)
+        for band, strength in zip(light, rgb_colour(colour), strict=True):
+            if strength:
+                band += level * strength
+    return _from_bands(light)
+
+
+def class_picture(ids: NDArray[Any], classes: Sequence[LabelClass]) -> PIL.Image.Image:
+    """Clear where the id is 0."""
+    classes = sorted(classes)
+    known = [0, *(each.id for each in classes)]
+    if known[-1] != len(classes):
+        ids = np.searchsorted(known, ids)
+    colours = [(0, 0, 0, 0), *((*rgb_colour(each.colour), 255) for each in classes)]
+    return _with_palette(ids, colours)
+
+
+def result_picture(
+    kind: str, values: NDArray[Any], classes: Sequence[LabelClass], channels: Sequence[Channel]
+) -> PIL.Image.Image:
+    """``values`` of any kind of output; see `Layout`."""
+    if kind == "labels":
+        return class_picture(values[0], classes)
+    if kind == "picture":
+        return composite(values, channels)
+    if kind == "classes":
+        colours = np.array([rgb_colour(each.colour) for each in classes], np.float32)
+        total = values.sum(axis=0)
+        blend = np.tensordot(colours.T, values, 1) / np.maximum(total, 1e-6)
+        return _from_bands(np.concatenate([blend, 255 * total[np.newaxis]]))
+    strength = values[0] != 0 if kind == "regions" else np.clip(values[0], 0, 1)
+    return _with_palette(strength * np.uint8(255), [(*_HIGHLIGHT, alpha) for alpha in range(256)])
+
+
+def encoded(picture: PIL.Image.Image, exact: bool = True) -> bytes:
+    file = io.BytesIO()
+    if exact:
+        picture.save(file, "PNG", compress_level=1, bits=8)
+    else:
+        picture.save(file, "JPEG", quality=90, subsampling=0)
+    return file.getvalue()
+
+
+def _from_bands(bands: NDArray[np.float32]) -> PIL.Image.Image:
+    rounded = np.clip(bands + 0.5, 0, 255).astype(np.uint8)
+    return PIL.Image.merge("RGBA"[: len(bands)], [PIL.Image.fromarray(each) for each in rounded])
+
+
+def _with_palette(indices: NDArray[Any], colours: Sequence[Sequence[int]]) -> PIL.Image.Image:
+    picture = PIL.Image.fromarray(indices.astype(np.uint8, copy=False))
+    picture.putpalette([part for colour in colours for part in colour], "RGBA")
+    return picture

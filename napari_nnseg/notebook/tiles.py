@@ -1,0 +1,105 @@
+"""An image in tiles at the screen's resolution, for every power of two of zoom."""
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..core.blocks import Window
+from ..pipeline.coordinates import covering, rescaled
+from ..pipeline.image import Image, Plane
+from ..pipeline.intensity import robust_range
+from ..pipeline.resolution import Grid, level_factor
+
+SIDE = 512
+# Far out on an image with no pyramid, tiles shrink so that none reads more than this across.
+# The view then fills piece by piece, and a move never waits behind one long read.
+_READ_SIDE = 2048
+_QUICK_PIXELS = 32_000_000
+_CACHE_BYTES = 128 * 2**20
+
+
+class Patch(NamedTuple):
+    #: (channels, rows, columns).
+    values: NDArray[Any]
+    #: (left, top, right, bottom) on the image's finest level.
+    bounds: list[float]
+
+
+class Tiles:
+    """At zoom level z, a pixel of a tile stands for 2**z pixels of the image each way."""
+
+    def __init__(self, image: Image) -> None:
+        self.image = image
+        count = max(math.ceil(math.log2(max(image.plane_shape()) / 128)), 0) + 1
+        self._levels = [Grid.at(image, 2**zoom).level for zoom in range(count)]
+        factors = [level_factor(image, level) for level in self._levels]
+        self._strides = [max(round(2**zoom / factor), 1) for zoom, factor in enumerate(factors)]
+        #: By zoom level, the side of a tile in pixels of the image's finest level.
+        self.spans = [
+            2**zoom * max(min(SIDE, _READ_SIDE // stride), 16)
+            for zoom, stride in enumerate(self._strides)
+        ]
+        tile_bytes = SIDE**2 * image.n_channels * image.dtype.itemsize
+        self.read = lru_cache(max(_CACHE_BYTES // tile_bytes, 4))(self._read)
+
+    def quick_overview(self) -> bool:
+        """The whole of a plane can be shown without reading much from a file."""
+        pixels = math.prod(self.image.plane_shape(self._levels[-1]))
+        return pixels <= _QUICK_PIXELS or not is_lazy(self.image)
+
+    def _read(self, plane: Plane, zoom: int, row: int, column: int) -> Patch:
+        image, level, stride = self.image, self._levels[zoom], self._strides[zoom]
+        full, shape = image.plane_shape(), image.plane_shape(level)
+        bounds = np.multiply((column, row, column + 1, row + 1), self.spans[zoom])
+        window = rescaled(covering(bounds, full), full, shape)
+        values = self._sample(plane, window, level, stride)
+        return Patch(values, placed(window, stride, shape, full))
+
+    def _sample(self, plane: Plane, window: Window, level: int, stride: int) -> NDArray[Any]:
+        rows, columns = (slice(span.start, span.stop, stride) for span in window)
+        # A copy, or the cache would keep whole chunks alive.
+        return np.array(self.image.read(plane, (rows, columns), level), order="C")
+
+    def contrast(self, plane: Plane, addresses: Sequence[Sequence[int]]) -> list[list[float]]:
+        """For each channel in these tiles: least, dark, bright and greatest value."""
+        pieces = [self.read(plane, *address).values for address in addresses]
+        ends, tails = robust_range(pieces, (0, 1)), robust_range(pieces, (0.002, 0.998))
+        if not len(ends):
+            return [[0, 0, 1, 1]] * self.image.n_channels
+        limits = np.array([ends[0], tails[0], tails[1], ends[1]])
+        if self.image.rgb:
+            limits[:2], limits[2:] = limits[:2].min(1)[:, None], limits[2:].max(1)[:, None]
+        flat = limits[0] == limits[3]
+        limits[2:, flat] += np.maximum(np.abs(limits[0, flat]), 1)
+        if self.image.dtype == np.uint8:
+            limits[0], limits[3] = 0, 255
+        return limits.T.tolist()
+
+
+class PaintTiles(Tiles):
+    """For painted marks, whose thin strokes would slip between every n-th pixel."""
+
+    def _sample(self, plane: Plane, window: Window, level: int, stride: int) -> NDArray[Any]:
+        values = self.image.read(plane, window, level)
+        for axis in (1, 2):
+            values = np.maximum.reduceat(values, range(0, values.shape[axis], stride), axis)
+        return values
+
+
+def placed(
+    window: Window, stride: int, shape: tuple[int, int], full: tuple[int, int]
+) -> list[float]:
+    """Where every ``stride``-th pixel of a window on ``shape`` lies on the finest level."""
+    (top, bottom), (left, right) = (
+        np.array([span.start, span.stop + (span.start - span.stop) % stride]) * finest / size
+        for span, size, finest in zip(window, shape, full, strict=True)
+    )
+    return [float(each) for each in (left, top, right, bottom)]
+
+
+def is_lazy(image: Image) -> bool:
+    return not isinstance(image.levels[0], np.ndarray)
