@@ -11,7 +11,7 @@ from .sliding import inside, tile_at
 SMALLEST_TILE, LARGEST_TILE = 8, 512
 #: The most that "auto" chooses for marks on an image. It sets the margin read around them.
 LARGEST_AUTO_TILE = 64
-_TILES_PER_CLASS = 120
+_TILES_PER_CLASS = 250
 _MAX_TILES = 5000
 
 
@@ -49,11 +49,13 @@ def find_marks(data: TrainingSet, rng: np.random.Generator) -> list[list[Mark]]:
 
 
 def tile_side(marks: list[list[Mark]]) -> int:
-    """The size of whole tiles; otherwise one that can move about in each class's usual mark."""
+    """The size of whole tiles; otherwise a little more than the smallest class's usual mark."""
     usual = min(np.median([min(mark.shape) for mark in each]) for each in marks)
     if all(mark.fills_image for each in marks for mark in each):
         return int(np.clip(usual, SMALLEST_TILE, LARGEST_TILE))
-    return int(np.clip(usual // 4 * 4, 16, LARGEST_AUTO_TILE))
+    # Under 32 pixels a tile sees little texture, but a small image must still hold several.
+    room = max(min(mark.crop.pixels.shape[1:]) for each in marks for mark in each) // 3
+    return int(np.clip(min(max(1.25 * usual, 32), room) // 8 * 8, 16, LARGEST_AUTO_TILE))
 
 
 class Examples(NamedTuple):
@@ -76,14 +78,14 @@ def cut_examples(marks: list[list[Mark]], side: int, rng: np.random.Generator) -
 
 
 def _corners(mark: Mark, side: int, count: int, rng: np.random.Generator) -> Integers:
-    """Of tiles centred on marked pixels, then moved to overhang the mark by a quarter at most."""
+    """Of tiles centred on marked pixels, and kept from the mark's very edge."""
     marked = np.flatnonzero(mark.crop.marks[mark.box] == mark.label + 1)
     centres = np.unravel_index(rng.choice(marked, count), mark.shape)
     corners = []
     for centre, length, box, inner, size in zip(
         centres, mark.shape, mark.box, mark.crop.inner, mark.crop.pixels.shape[1:], strict=True
     ):
-        inset = min(side // 4, (length - 1) // 2)
+        inset = min(side // 4, length // 4)
         centre = np.clip(centre, inset, length - 1 - inset) + box.start + inner.start
         corners.append(inside(centre - side // 2, side, size))
     return np.unique(np.transpose(corners), axis=0)

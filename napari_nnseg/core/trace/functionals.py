@@ -6,13 +6,12 @@ Saved models refer to functionals by name: add new ones freely, and never change
 
 from collections.abc import Callable
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..blocks import Floats, Integers
 from .lines import Segments
-
-_TINY = np.float32(1e-6)
 
 
 class Along:
@@ -158,8 +157,23 @@ OVER: dict[str, Callable[[Over], Floats]] = {
     "median": lambda x: x.quantile(0.5),
     "upper quartile": lambda x: x.quantile(0.75),
 }
-DIAMETRIC = (
-    *("max", "min", "range", "squared differences", "absolute differences"),
-    *("mean", "sd", "lower quartile", "median", "upper quartile"),
+
+
+class Bank(NamedTuple):
+    """The names of the functionals to combine."""
+
+    trace: tuple[str, ...]
+    diametric: tuple[str, ...]
+    circus: tuple[str, ...]
+
+
+#: No single line can sway these, so they carry over best from one patient to the next.
+STEADY = Bank(tuple(TRACE), ("mean", "lower quartile", "upper quartile"), ("sum", "max", "min"))
+FULL = Bank(
+    STEADY.trace,
+    (
+        *STEADY.diametric,
+        *("median", "sd", "max", "min", "range", "squared differences", "absolute differences"),
+    ),
+    (*STEADY.circus, "integral", "sd", "absolute differences"),
 )
-CIRCUS = ("max", "min", "sum", "integral", "absolute differences", "sd")

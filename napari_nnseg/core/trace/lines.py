@@ -55,8 +55,8 @@ class Segments(NamedTuple):
     firsts: Integers
 
 
-def segments(profiles: Floats, starts: Integers, noise: Floats) -> Segments:
-    """Cut (planes, samples) at the extrema of the derivative that pass each plane's ``noise``."""
+def segments(profiles: Floats, starts: Integers, noise: float) -> Segments:
+    """Cut (planes, samples) at the extrema of the derivative that pass ``noise``."""
     n_planes, n_samples = profiles.shape
     values = profiles.ravel()
     starts = (np.arange(n_planes)[:, None] * n_samples + starts).ravel()
@@ -65,8 +65,7 @@ def segments(profiles: Floats, starts: Integers, noise: Floats) -> Segments:
     np.subtract(values[1:], values[:-1], out=slope[1:-1])
     slope[starts], slope[-1] = 0, 0
     rising = slope[1:] > slope[:-1]
-    cuts = np.abs(slope[:-1]).reshape(profiles.shape) > noise[:, None]
-    cuts = cuts.ravel()
+    cuts = np.abs(slope[:-1]) > noise
     # A maximum of a rise, or a minimum of a fall.
     upward = slope[1:-1] > 0
     cuts[1:] &= (rising[:-1] == upward) & (rising[1:] != upward)
