@@ -26,7 +26,7 @@ _CHUNK_VALUES = 400_000
 
 @dataclass(frozen=True)
 class BpnCpnOptions(NetworkOptions):
-    hidden: int = option(16, "Hidden units in each network.", low=1, high=1000, basic=True)
+    hidden: int = option(32, "Hidden units in each network.", low=1, high=1000, basic=True)
     n: int | str = option(
         _PAPERS_BEST,
         "Networks that vote: 1 or an even number. auto tries 1, 2, 4 and 6 on held-out marks.",

@@ -1,12 +1,13 @@
 """Logistic networks on window patterns: what ``bpn`` and ``bpn-cpn`` share."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from .blocks import Block, Floats, Integers
+from .conditioning import Conditioning
 from .method import Progress
 from .network import Adam, Backpropagation, Momentum, Network
 from .options import AUTO, Options, option
@@ -14,13 +15,17 @@ from .patterns import strips, window_option
 from .scores import one_hot, winners
 
 MAX_WEIGHTS = 2**23
-_BATCH = 256
+_BATCH, _ADAM_RATE, _DECAY = 128, 0.1, 1e-4
+# What "auto" iterations come to, in changes of the weights.
+_ADAM_STEPS, _DELTA_STEPS = 500, 100_000
+# A pattern's importance is its class's size to the minus this: small classes count nearly in full.
+_BALANCE = 0.7
 
 
 @dataclass(frozen=True)
 class NetworkOptions(Options):
     window: int = window_option(7)
-    hidden: int = option(32, "Hidden units in a network.", low=1, high=1000, basic=True)
+    hidden: int = option(64, "Hidden units in a network.", low=1, high=1000, basic=True)
     iterations: int | str = option(
         AUTO, "The most passes over the training patterns.", low=1, high=100_000, auto=True
     )
@@ -65,41 +70,43 @@ class WindowNetworks:
     ) -> Self:
         size, count = patterns.shape
         targets = one_hot(classes + 1, int(classes.max()) + 1)
-        start = Network.random(
-            (size, options.hidden, len(targets)), members, "logistic", "logistic", rng
-        )
-        centre = patterns.mean(1, keepdims=True)
-        inputs = patterns - centre
-        spread = inputs.std() + np.float32(1e-6)
-        inputs /= spread
-        published = options.rule == "delta"
-        rule = Momentum(options.rate, options.momentum) if published else Adam(0.02)
-        training, batch = Backpropagation(start, rule), 1 if published else _BATCH
-        cap = 20 if options.iterations == AUTO else int(options.iterations)
+        start = _random_networks((size, options.hidden, len(targets)), members, rng)
+        importance = np.bincount(classes)[classes].astype(np.float32) ** -_BALANCE
+        if options.rule == "delta":
+            conditioning, inputs, batch, steps = None, patterns, 1, _DELTA_STEPS
+            training = Backpropagation(start, Momentum(options.rate, options.momentum))
+        else:
+            conditioning, inputs = Conditioning.of(patterns, options.window)
+            batch, steps = _BATCH, _ADAM_STEPS
+            training = Backpropagation(start, Adam(_ADAM_RATE), _DECAY)
+        # A batch is gathered faster as whole rows.
+        rows, n_batches = inputs.T.copy(), -(-count // batch)
+        cap = -(-steps // n_batches) if options.iterations == AUTO else int(options.iterations)
         errors = []
         for done in range(cap):
-            progress(done / cap)
-            for chosen in np.array_split(rng.permutation(count), -(-count // batch)):
-                training.step(inputs[:, chosen], targets[:, chosen])
-            outputs = training.network.outputs(inputs)
-            errors.append(0.5 * ((outputs - targets) ** 2).sum(1).mean())
-            share = float(np.mean(winners(outputs.swapaxes(0, 1)) == classes + 1))
-            if converged := bool(share == 1 and errors[-1] < options.error_bound):
-                break
-        network = training.network
-        first = network.weights[0] / spread
-        network = replace(
-            network,
-            weights=(first, network.weights[1]),
-            biases=(network.biases[0] - first @ centre, network.biases[1]),
-        )
-        return cls(options.window, network, np.array(errors, np.float32), share, converged)
+            error = 0.0
+            batches = np.array_split(rng.permutation(count), n_batches)
+            for step, chosen in enumerate(batches, start=done * n_batches):
+                progress(share := step / (cap * n_batches))
+                if conditioning:
+                    training.rule.rate = _ADAM_RATE * min(2 - 2 * share, 1)
+                weights, wanted = importance[chosen], targets.take(chosen, 1)
+                outputs = training.step(rows[chosen].T, wanted, weights / weights.sum())
+                error += _error(outputs, wanted)
+            errors.append(error / count)
+            # The running error is free. Only when it allows an end are all patterns tried afresh.
+            if errors[-1] < options.error_bound or done == cap - 1:
+                errors[-1], right = _standing(training.network, inputs, targets, classes)
+                if converged := right == 1 and errors[-1] < options.error_bound:
+                    break
+        network = conditioning.folded_into(training.network) if conditioning else training.network
+        return cls(options.window, network, np.array(errors, np.float32), right, converged)
 
     def scores(self, block: Block) -> Iterator[tuple[slice, Floats]]:
         """Strip by strip, the rows and their (classes, members, rows, columns) net inputs."""
         depth = self.network.biases[0].size
         for rows, patterns in strips(block.padded(self.window // 2), self.window, depth):
-            yield rows, np.array([self.network.scores(p) for p in patterns]).transpose(2, 1, 0, 3)
+            yield rows, self.network.scores(patterns).transpose(2, 1, 0, 3)
 
     def why_stopped(self) -> str:
         passes, error = len(self.errors), self.errors[-1]
@@ -113,3 +120,37 @@ class WindowNetworks:
             f"{int(1000 * self.fitted_share) / 10:g}% of patterns right and a mean error of "
             f"{error:.3g}."
         )
+
+
+def _random_networks(
+    sizes: tuple[int, int, int], members: int, rng: np.random.Generator
+) -> Network:
+    size, hidden, n_classes = sizes
+    if (count := members * hidden * (size + n_classes)) > MAX_WEIGHTS:
+        raise ValueError(
+            f"The networks would have {count} weights, and the limit is {MAX_WEIGHTS}. Choose a "
+            "smaller window, or fewer hidden units."
+        )
+    network = Network.random(sizes, members, "logistic", "logistic", rng)
+    # Outputs that start at their mean are not driven into saturation by the first steps.
+    network.biases[1][:] = -np.log(n_classes - 1) - network.weights[1].sum(2, keepdims=True) / 2
+    return network
+
+
+def _error(outputs: Floats, targets: Floats) -> float:
+    """Half the squared error, summed over patterns and averaged over members."""
+    gaps = (outputs - targets).ravel()
+    return 0.5 * float(gaps @ gaps) / len(outputs)
+
+
+def _standing(
+    network: Network, inputs: Floats, targets: Floats, classes: Integers
+) -> tuple[float, float]:
+    """The mean error, and the share of patterns that are classified right."""
+    error, right = 0.0, 0
+    for start in range(0, len(classes), 1024):
+        part = slice(start, start + 1024)
+        outputs = network.outputs(inputs[:, part])
+        error += _error(outputs, targets[:, part])
+        right += int((winners(outputs.swapaxes(0, 1)) == classes[part] + 1).sum())
+    return error / len(classes), right / (len(classes) * len(outputs))
