@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .io.annotation_files import read_annotations as read_annotations
     from .io.annotation_files import write_annotations as write_annotations
+    from .io.batch import predict_files as predict_files
     from .io.images import read_image as read_image
+    from .io.outputs import write_labels as write_labels
     from .io.tables import write_table as write_table
     from .notebook.widget import annotate as annotate
     from .pipeline.annotations import Annotations as Annotations
@@ -33,11 +35,13 @@ _HOMES = {
     "class_areas": "pipeline.measurements",
     "load": "pipeline.model",
     "measure_objects": "pipeline.objects",
+    "predict_files": "io.batch",
     "read_annotations": "io.annotation_files",
     "read_image": "io.images",
     "segment": "pipeline.training",
     "train": "pipeline.training",
     "write_annotations": "io.annotation_files",
+    "write_labels": "io.outputs",
     "write_table": "io.tables",
 }
 __all__ = list(_HOMES)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .axes import checked_axes
 from .classes import LabelClass
 from .image import Image, as_image
 from .prediction import Prediction
@@ -45,12 +46,16 @@ def as_result(
         labels = Result.of_labels(own, ())
     if classes is not None:
         labels = replace(labels, classes=tuple(classes))
+    if named := (image.label_axes if image else axes):
+        labels = _renamed(labels, named.upper(), strict=image is None)
     if image is not None:
-        return _laid_on(labels, image), image
+        _check_fit(labels, image)
+        labels = replace(labels, full_shape=image.plane_shape())
+        if image.spacing and not (labels.spacing and labels.calibrated):
+            labels = _spaced(labels, image)
     if pixel_size is not None or spacing:
-        sized = as_image(blank_image(labels), None, pixel_size, spacing)
-        return _laid_on(labels, sized), None
-    return labels, None
+        labels = _spaced(labels, as_image(blank_image(labels), None, pixel_size, spacing))
+    return labels, image
 
 
 def blank_image(result: Result) -> Image:
@@ -59,27 +64,37 @@ def blank_image(result: Result) -> Image:
     return Image((np.broadcast_to(False, tuple(sizes.values())),), result.layout.axes)
 
 
-def _laid_on(result: Result, image: Image) -> Result:
-    """With the image's frame and pixel size. The labels may be a coarser copy of that frame."""
-    layout, full = result.layout, image.plane_shape()
-    steps = {axis: size / layout.sizes[axis] for axis, size in zip("YX", full, strict=True)}
-    levels = [image.plane_shape(level) for level in range(len(image.levels))]
-    planes = [
-        {axis: sizes[axis] for axis in axes if sizes[axis] > 1}
-        for sizes, axes in ((layout.sizes, layout.plane_axes), (image.sizes, image.plane_axes))
-    ]
-    if planes[0] != planes[1] or not (layout.plane_shape in levels or result.full_shape == full):
+def _renamed(result: Result, axes: str, strict: bool) -> Result:
+    """A file's planes may be called Z when they are times. Rows and columns stay as they are."""
+    layout = result.layout
+    alike = [[axis if axis in "CSYX" else "" for axis in each] for each in (axes, layout.axes)]
+    if strict and alike[0] != alike[1]:
+        raise ValueError(f"These labels are {layout.axes}; they cannot be read as {axes}.")
+    if alike[0] != alike[1] or (set(axes) == set(layout.axes) and not strict):
+        return result
+    return replace(result, layout=layout._replace(axes=checked_axes(axes, layout.shape)))
+
+
+def _check_fit(result: Result, image: Image) -> None:
+    layout = result.layout
+    frames = [image.plane_shape(level) for level in range(len(image.levels))]
+    ours, its = (
+        {axis: each.sizes[axis] for axis in each.plane_axes if each.sizes[axis] > 1}
+        for each in (layout, image)
+    )
+    if ours != its or not (layout.plane_shape in frames or result.full_shape == frames[0]):
         raise ValueError(
             f"The labels are {layout.shape} ({layout.axes}), and the image without its channels "
             f"is {image.label_shape()} ({image.label_axes}). Give the image that was labelled."
         )
-    if not image.spacing or (result.spacing and result.calibrated and not image.calibrated):
-        return replace(result, full_shape=full)
+
+
+def _spaced(result: Result, image: Image) -> Result:
+    """With the image's pixel size. The labels may be on a coarser level of it."""
+    steps = dict(zip("YX", np.divide(result.full_shape, result.layout.plane_shape), strict=True))
+    spacing = {axis: float(size * steps.get(axis, 1)) for axis, size in image.spacing.items()}
     kept = result.spacing if result.calibrated == image.calibrated else {}
-    spacing = {axis: distance * steps.get(axis, 1) for axis, distance in image.spacing.items()}
-    return replace(
-        result, spacing={**kept, **spacing}, calibrated=image.calibrated, full_shape=full
-    )
+    return replace(result, spacing={**kept, **spacing}, calibrated=image.calibrated)
 
 
 def ignored_ids(classes: Sequence[LabelClass], ignore: ClassChoice = ()) -> set[int]:

@@ -111,7 +111,7 @@ def _count_tile(result: Result, marks: Marks | None, tile: Tile) -> list[tuple[i
     if marks is None:
         return [(0, *pair) for pair in _histogram(result.compute(tile)[0])]
     shapes = [each for each in marks.shapes_in(tile) if each[2].any()]
-    paint = np.zeros(0)
+    paint: NDArray[Any] = np.zeros(0)
     if marks.painted is not None:
         paint = Marks(Annotations(painted=marks.painted), marks.image, marks.shape, True).ids(tile)
     if not shapes and not paint.any():

@@ -64,7 +64,8 @@ def measure_objects(
     Returns
     -------
     A row for each object, in reading order. ``x``, ``y`` and ``z`` are its centre as an index into
-    the full-size image, and ``on_edge`` says whether the image's border cuts it.
+    the full-size image, and ``on_edge`` says whether the image's border cuts it. With ``split``,
+    ``unsplit`` marks the objects that were too large for it.
     """
     import pandas as pd
 
@@ -155,6 +156,8 @@ def _columns(volume: Volume, tally: Tally) -> dict[str, Any]:
     columns["on_edge"] = np.any(
         [(tally["min", axis] == 0) | (tally["max", axis] == sizes[axis] - 1) for axis in axes], 0
     )
+    if ("max", "unsplit") in tally:
+        columns["unsplit"] = tally["max", "unsplit"] > 0
     for index, name in enumerate(_channel_names(volume.image) if volume.image else ()):
         counted = tally.get(("sum", ("finite", index)), pixels)
         counted = np.where(counted > 0, counted, np.nan)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.blocks import Block, Floats, Integers, Window
-from ..core.method import Progress
+from ..core.method import Method, Progress
 from .annotations import as_annotations
 from .coordinates import nearest, rescaled
 from .image import Image
@@ -70,14 +70,11 @@ class Prediction:
     @property
     def outputs(self) -> dict[str, str]:
         """The kind of each output, by name."""
-        return _KINDS | {name: extra.kind for name, extra in self.model.fitted.extras.items()}
+        return output_kinds(type(self.model.fitted))
 
     def layout(self, output: str = LABELS) -> Layout:
-        if output not in self.outputs:
-            raise ValueError(
-                f"There is no output {output!r}. Choose from {', '.join(self.outputs)}."
-            )
-        image, classes, kind = self.image, self.model.classes, self.outputs[output]
+        image, classes = self.image, self.model.classes
+        kind = output_kind(type(self.model.fitted), output)
         axes, shape = image.label_axes, image.label_shape(self.level)
         if kind == "classes":
             return Layout(kind, np.dtype("f4"), len(classes), "K" + axes, (len(classes), *shape))
@@ -196,6 +193,16 @@ class Prediction:
         from .lazy import lazy_result
 
         return lazy_result(self, output)
+
+
+def output_kinds(method: type[Method]) -> dict[str, str]:
+    return _KINDS | {name: extra.kind for name, extra in method.extras.items()}
+
+
+def output_kind(method: type[Method], output: str) -> str:
+    if output not in (kinds := output_kinds(method)):
+        raise ValueError(f"There is no output {output!r}. Choose from {', '.join(kinds)}.")
+    return kinds[output]
 
 
 def uncertainty(probabilities: Floats) -> Floats:

@@ -4,7 +4,6 @@ Each pixel's depth is its distance from the object's outline. A watershed gives 
 its basin, and basins merge again unless the pass between them is clearly lower than both peaks.
 """
 
-import warnings
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -35,12 +34,7 @@ def split_objects(volume: Volume, objects: Tally, progress: Progress) -> Tally:
     )
     low, high = np.maximum(low - 1, 0), np.minimum(high + 2, volume.shape)
     sizes = np.prod(high - low, axis=1)
-    if count := np.count_nonzero(too_large := sizes > MAX_SPLIT_PIXELS):
-        warnings.warn(
-            f"{count} object(s) span more than {MAX_SPLIT_PIXELS:,} pixels and were not split. "
-            "If they are background, ignore their class.",
-            stacklevel=3,
-        )
+    too_large = sizes > MAX_SPLIT_PIXELS
     groups = [np.array([each]) for each in np.flatnonzero((sizes > _GROUP_PIXELS) & ~too_large)]
     groups += _neighbours(np.flatnonzero((sizes <= _GROUP_PIXELS) & ~too_large), low, high)
     firsts = objects["min", "first"].astype(np.int64)
@@ -51,6 +45,7 @@ def split_objects(volume: Volume, objects: Tally, progress: Progress) -> Tally:
         tallies.append(tally)
         progress(done / len(groups))
     parts = stacked(tallies)
+    parts["max", "unsplit"] = 1.0 * (np.arange(len(parts["min", "first"])) < too_large.sum())
     return chosen(parts, np.argsort(parts["min", "first"]))
 
 

@@ -32,7 +32,7 @@ class Packed(NamedTuple):
     def of(cls, values: NDArray[Any]) -> "Packed":
         from imagecodecs import zstd_encode
 
-        return cls(zstd_encode(values.tobytes(), level=1), values.shape, values.dtype)
+        return cls(bytes(zstd_encode(values.tobytes(), level=1)), values.shape, values.dtype)
 
     def unpacked(self) -> NDArray[Any]:
         from imagecodecs import zstd_decode

@@ -10,7 +10,7 @@ from ..core.blocks import Integers
 from .components import Runs, runs_of
 
 #: Columns by how they combine ("sum", "min" or "max") and what they are of. That is "pixels",
-#: "class", "first" (pixel), an axis, a channel's index, or ("finite", a channel's index).
+#: "class", "first" (pixel), "unsplit", an axis, a channel's index, or ("finite", that index).
 Tally = dict[tuple[str, Any], NDArray[np.float64]]
 
 _COMBINED: dict[str, tuple[np.ufunc, float]] = {

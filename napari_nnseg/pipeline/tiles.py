@@ -76,8 +76,8 @@ def in_parallel(
 ) -> Iterator[Result]:
     """``map`` on a thread per core, or on ``executor``, in order.
 
-    Only ``ahead`` results are ever waiting, which bounds memory. Closing the iterator drops the
-    work that has not begun.
+    Only ``ahead`` results are ever waiting, which bounds memory; an executor may have its own
+    ``ahead``. Closing the iterator drops the work that has not begun.
     """
     waiting: deque[Future[Result]] = deque()
     with ExitStack() as stack:
@@ -87,7 +87,7 @@ def in_parallel(
         try:
             for item in items:
                 waiting.append(executor.submit(work, item))
-                if len(waiting) >= (ahead or 2 * thread_count()):
+                if len(waiting) >= (ahead or getattr(executor, "ahead", 2 * thread_count())):
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()

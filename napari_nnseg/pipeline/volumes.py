@@ -51,8 +51,9 @@ class Volume:
 
 def volumes_of(result: Result, image: Image | None, ignored: set[int]) -> list[Volume]:
     layout = result.layout
-    # Regions are numbered in each plane alone, so an equal number says nothing across planes.
-    apart = [axis for axis in layout.plane_axes if axis != "Z" or layout.kind == "regions"]
+    # A model numbers regions in each plane alone. Other programs' numbers come with no classes.
+    flat = layout.kind == "regions" and bool(result.classes)
+    apart = [axis for axis in layout.plane_axes if axis != "Z" or flat]
     return [
         Volume(result, image, dict(zip(apart, index, strict=True)), frozenset(ignored))
         for index in np.ndindex(*(layout.sizes[axis] for axis in apart))

@@ -110,8 +110,9 @@ def test_splitting_in_many_groups_loses_and_repeats_nothing(monkeypatch):
 
 def test_an_object_too_large_to_split_stays_whole(monkeypatch):
     monkeypatch.setattr(splitting, "MAX_SPLIT_PIXELS", 100)
-    with pytest.warns(UserWarning, match="not split"):
-        assert len(measure_objects(balls((40, 50), [(20, 15), (20, 32)], 10), split=True)) == 1
+    labels = balls((40, 50), [(20, 15), (20, 32)], 10)
+    labels[0, 0] = 1
+    assert measure_objects(labels, split=True).unsplit.tolist() == [False, True]
 
 
 @pytest.mark.parametrize(

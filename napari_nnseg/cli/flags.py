@@ -1,0 +1,135 @@
+"""The flags that several commands share, and the files that they name."""
+
+import math
+import os
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .method_flags import given_options
+
+if TYPE_CHECKING:
+    from ..pipeline.annotations import Annotations
+    from ..pipeline.image import Image
+    from ..pipeline.model import Model
+
+
+def path(word: str) -> Path:
+    if not word:
+        raise ArgumentTypeError("the path is empty")
+    return Path(word).expanduser()
+
+
+def positive(word: str) -> float:
+    try:
+        if 0 < float(word) < math.inf:
+            return float(word)
+    except ValueError:
+        pass
+    raise ArgumentTypeError(f"needs a number above 0; got {word!r}")
+
+
+def add_output(parser: ArgumentParser, what: str, help: str, required: bool = True) -> None:
+    parser.add_argument("-o", "--output", type=path, metavar=what, required=required, help=help)
+    parser.add_argument("--overwrite", action="store_true", help="replace files that exist")
+
+
+def add_reading(parser: ArgumentParser) -> None:
+    add = parser.add_argument_group(
+        "reading images (by default, as the files declare)"
+    ).add_argument
+    add("--axes", help="such as CYX or TZYX; C is channels and S is RGB")
+    add("--series", type=int, metavar="N", help="which image of a file with several, from 0")
+    add("--pixel-size", type=positive, metavar="UM", help="micrometres per pixel")
+    add("--z-step", type=positive, metavar="UM", help="micrometres between planes")
+
+
+def add_measuring(parser: ArgumentParser, folders: bool = False) -> Any:
+    """Returns the group, for the flags that say which tables to write."""
+    group = parser.add_argument_group("measuring")
+    each = ", or a folder with a file named like each image" if folders else ""
+    group.add_argument(
+        "--regions", type=path, metavar="FILE", help=f"give areas for each shape in this file{each}"
+    )
+    add_ignore(group)
+    group.add_argument(
+        "--min-size", type=int, default=0, metavar="PIXELS", help="leave out smaller objects"
+    )
+    group.add_argument("--split", action="store_true", help="cut touching objects apart")
+    return group
+
+
+def add_ignore(group: Any) -> None:
+    group.add_argument(
+        "--ignore",
+        action="append",
+        default=[],
+        metavar="CLASS",
+        help="a name or id to leave out of shares and objects, such as bare glass; may repeat",
+    )
+
+
+def add_scheduler(parser: ArgumentParser) -> None:
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask cluster")
+
+
+def spacing(arguments: Namespace) -> dict[str, float] | None:
+    return {"Z": arguments.z_step} if arguments.z_step else None
+
+
+def open_image(arguments: Namespace, file: Path) -> "Image":
+    from ..io.images import read_image
+    from ..pipeline.image import as_image
+
+    image = read_image(file, arguments.axes, arguments.series)
+    return as_image(image, None, arguments.pixel_size, spacing(arguments))
+
+
+def open_annotations(file: Path | None) -> "Annotations | None":
+    from ..io.annotation_files import read_annotations
+
+    return read_annotations(file) if file else None
+
+
+def open_model(arguments: Namespace) -> "Model":
+    from ..pipeline.model import load
+
+    model, options = load(arguments.model), given_options(arguments)
+    model.fitted.options.from_values(options)  # Names a flag of another method as such.
+    return model.adjusted(**options) if options else model
+
+
+@contextmanager
+def connected(arguments: Namespace) -> Iterator[None]:
+    if not arguments.scheduler:
+        yield
+        return
+    from ..io.cluster import connect
+    from .terminal import complain
+
+    with connect(arguments.scheduler) as client:
+        if not client.nthreads():
+            complain(f"Waiting for a worker to join {arguments.scheduler}.")
+            client.wait_for_workers(1)
+        yield
+
+
+def check_outputs(
+    outputs: Iterable[Path | None], inputs: Iterable[Path | None], overwrite: bool
+) -> None:
+    """Before the work, so that none is wasted. An input is never replaced, even if asked."""
+    taken = {each.resolve(): "an input" for each in inputs if each}
+    for output in filter(None, outputs):
+        if role := taken.get(output.resolve()):
+            raise ValueError(f"{output} is also {role}. Choose another name.")
+        taken[output.resolve()] = "another output"
+        if not output.parent.is_dir():
+            raise ValueError(f"There is no folder {output.parent}. Create it, or choose another.")
+        if not os.access(output.parent, os.W_OK):
+            raise ValueError(f"Cannot write in {output.parent}. Choose another folder.")
+        if output.is_dir() and output.suffix.lower() != ".zarr":
+            raise ValueError(f"{output} is a folder. Give the name of a file.")
+        if output.exists() and not overwrite:
+            raise ValueError(f"{output} exists already. Choose another name, or pass --overwrite.")

@@ -1,0 +1,79 @@
+"""The flags and the work of training, for `segment` and `train`."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from .flags import positive
+from .method_flags import add_method_flags, given_options
+from .terminal import progress_bar, say, show_table
+
+if TYPE_CHECKING:
+    from ..pipeline.annotations import Annotations
+    from ..pipeline.image import Image
+    from ..pipeline.model import Model
+
+
+def add_learning(parser: ArgumentParser, words: Sequence[str]) -> None:
+    """Call this last, once the command's own flags are known."""
+    add = parser.add_argument_group("training").add_argument
+    add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same model")
+    add("--downsample", type=positive, metavar="N", help="work on pixels N times as wide")
+    add("--resolution", type=positive, metavar="UM", help="work at this many micrometres per pixel")
+    add("--match", action="store_true", help="match brightness and stain between images")
+    add("--validate", action="store_true", help="print accuracy on marks that are held out")
+    add("--report", action="store_true", help="print the method's table, if it has one")
+    add_method_flags(parser, words)
+
+
+def learn(
+    arguments: Namespace, images: Sequence["Image"], marks: Sequence["Annotations | None"]
+) -> "Model":
+    from ..pipeline.labels import ignored_ids
+    from ..pipeline.training import prepare
+    from ..pipeline.validation import held_out_accuracy
+
+    options, downsample = given_options(arguments), _downsample(arguments, images[0])
+    with progress_bar("Training") as progress:
+        method, seed = arguments.method, arguments.seed
+        lesson = prepare(images, marks, method, options, seed, downsample, arguments.match)
+        for note in lesson.notes:
+            say(note)
+        model = lesson.learn(progress)
+    ignored = ignored_ids(model.classes, arguments.ignore)
+    classes = tuple(
+        each._replace(name=f"{each.name}*") if each.id in ignored and not each.ignored else each
+        for each in model.classes
+    )
+    model, report = replace(model, classes=classes), model.report()
+    say(f"Trained {method}. Classes: {model.summary()['classes']}.")
+    for note in report.notes:
+        say(note)
+    if arguments.validate:
+        accuracy = held_out_accuracy(lesson)
+        shares = [f"{each.name} {accuracy[each.id]:.1%}" for each in classes if each.id in accuracy]
+        say(f"Held-out accuracy: {', '.join(shares) or 'needs two marks of a class'}.")
+    if arguments.report and report.table:
+        import pandas as pd
+
+        show_table(pd.DataFrame(report.table))
+    elif arguments.report:
+        say(f"{method} has no table to report.")
+    return model
+
+
+def _downsample(arguments: Namespace, image: "Image") -> float:
+    if not arguments.resolution:
+        return arguments.downsample or 1.0
+    if arguments.downsample:
+        raise ValueError("Give --downsample or --resolution, not both.")
+    if not image.pixel_size:
+        raise ValueError(f"{image.name} has no pixel size, so --resolution needs --pixel-size.")
+    # Scanners' pixel sizes are a little off the round numbers that people call them by.
+    if arguments.resolution < 0.95 * image.pixel_size:
+        raise ValueError(
+            f"--resolution {arguments.resolution:g} is finer than the {image.pixel_size:.4g} µm "
+            f"pixels of {image.name}. Give that or more."
+        )
+    return max(arguments.resolution / image.pixel_size, 1.0)

@@ -1,0 +1,102 @@
+"""Learn from one image's annotations, and write its labels."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Sequence
+
+from ..core.registry import method_named
+from . import flags, tabulating
+from .learning import add_learning, learn
+from .terminal import progress_bar, say
+
+
+def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
+    add = parser.add_argument
+    add("image", type=flags.path, metavar="IMAGE")
+    add(
+        "annotations",
+        type=flags.path,
+        metavar="ANNOTATIONS",
+        nargs="?",
+        help="GeoJSON, ImageJ ROIs or a label image; some methods need none",
+    )
+    flags.add_output(parser, "FILE", "ends in .tif, .ome.tif, .ome.zarr, .png or .geojson")
+    add(
+        "--result",
+        default="labels",
+        metavar="NAME",
+        help="what to write: labels (default), probabilities, uncertainty, or one of the method's",
+    )
+    add("--within", type=flags.path, metavar="FILE", help="label only these regions, or this mask")
+    add("--save-model", type=flags.path, metavar="FILE", help="also save the model")
+    flags.add_scheduler(parser)
+    flags.add_reading(parser)
+    measuring = flags.add_measuring(parser)
+    measuring.add_argument(
+        "--areas", type=flags.path, metavar="CSV", help="write each class's area"
+    )
+    tabulating.add_objects(measuring)
+    add_learning(parser, words)
+
+
+def run(arguments: Namespace) -> None:
+    from ..io.cluster import active_cluster
+    from ..io.exports import check_target, write_result
+    from ..io.outputs import write_output
+    from ..pipeline.prediction import LABELS, output_kind
+    from ..pipeline.progress import part_of
+    from ..pipeline.stored import stored
+
+    method, output, overwrite = (
+        method_named(arguments.method),
+        arguments.output,
+        arguments.overwrite,
+    )
+    _check_paths(arguments)
+    output_kind(method, arguments.result)
+    if method.supervised and not arguments.annotations:
+        raise ValueError(
+            f"{arguments.method} learns from annotations. Name their file after the image's, or "
+            "choose a --method that needs none, such as kohonen."
+        )
+    image = flags.open_image(arguments, arguments.image)
+    marks, within, regions = map(
+        flags.open_annotations, (arguments.annotations, arguments.within, arguments.regions)
+    )
+    with flags.connected(arguments), active_cluster() as cluster:
+        model = learn(arguments, [image], [marks])
+        prediction = model.on(image, within=within)
+        check_target(output, overwrite, prediction.layout(arguments.result))
+        if arguments.save_model:
+            model.save(arguments.save_model)
+            say(f"Wrote {arguments.save_model}")
+        measured, notes = arguments.areas or arguments.objects, []
+        with progress_bar("Labelling") as progress:
+            if measured:
+                labels = stored(prediction.result(), part_of(progress, 0, 0.8), cluster)
+                progress = part_of(progress, 0.8, 1)
+            if measured and arguments.result == LABELS:
+                write_result(labels, output, overwrite, progress)
+            else:
+                how = overwrite, progress, cluster
+                notes = write_output(prediction, arguments.result, output, *how)
+    say("\n".join([f"Wrote {output}", *notes]))
+    if arguments.areas:
+        tabulating.write_areas(arguments, labels, regions, arguments.areas)
+    if arguments.objects:
+        tabulating.write_objects(arguments, labels, image)
+
+
+def _check_paths(arguments: Namespace) -> None:
+    from ..io.exports import check_target
+
+    flags.check_outputs(
+        (arguments.output, arguments.save_model, arguments.areas, arguments.objects),
+        (arguments.image, arguments.annotations, arguments.within, arguments.regions),
+        arguments.overwrite,
+    )
+    check_target(arguments.output, arguments.overwrite)
+    tabulating.check_tables(arguments, arguments.areas)
+    if arguments.regions and not arguments.areas:
+        raise ValueError(
+            "--regions applies to the table of areas. Add --areas CSV, or use --within."
+        )

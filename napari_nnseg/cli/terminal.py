@@ -1,0 +1,54 @@
+"""Messages, tables and progress bars."""
+
+import re
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+# The library's advice is worded for Python.
+_AS_FLAGS = {
+    r'\baxes=["\']([A-Za-z]+)["\']': r"--axes \1",
+    r"\bask to overwrite( it)?": "pass --overwrite",
+    r"\bthe option series\b": "--series",
+    r"brightness matching \(match\)": "--match",
+}
+
+
+def say(text: str, file: Any = None) -> None:
+    """Names in files may hold control codes, or letters that the terminal cannot encode."""
+    file = file or sys.stdout
+    text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
+    encoding = getattr(file, "encoding", None) or "utf-8"
+    text = text.encode(encoding, "backslashreplace").decode(encoding)
+    if "tqdm" in sys.modules:  # Above the bar, if there is one.
+        sys.modules["tqdm"].tqdm.write(text, file)
+    else:
+        print(text, file=file)
+
+
+def complain(text: str) -> None:
+    for python, flag in _AS_FLAGS.items():
+        text = re.sub(python, flag, text)
+    say(f"nnseg: {' '.join(text.split())}", sys.stderr)
+
+
+def show_table(table: Any) -> None:
+    if not len(table):
+        say("The table has no rows.")
+        return
+    numbers = {"na_rep": "", "float_format": lambda value: f"{value:.6g}"}
+    say(table.to_string(index=False, **numbers))
+
+
+@contextmanager
+def progress_bar(title: str) -> Iterator[Callable[[float], None]]:
+    """Shown on a terminal only."""
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from tqdm import tqdm
+
+    layout = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(desc=title, total=1000, bar_format=layout, leave=False, miniters=0) as bar:
+        yield lambda share: bar.update(round(1000 * share) - bar.n)
