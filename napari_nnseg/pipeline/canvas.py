@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..core.blocks import Context, Window
 from .image import Plane
 from .prediction import Prediction
+from .result import Result
 from .tiles import TILE_STEP, Tile, split
 from .windows import area, around_nonzero, grown, overlap, relative, shape_of, shifted, whole
 
@@ -20,9 +21,9 @@ MAX_BYTES = 512 * 2**20
 class Canvas:
     """One output of a prediction. Reading it never computes, so it never blocks a window."""
 
-    def __init__(self, prediction: Prediction, output: str) -> None:
+    def __init__(self, prediction: Prediction, output: str, result: Result | None = None) -> None:
         self.prediction, self.output = prediction, output
-        self.result = prediction.result(output)
+        self.result = result or prediction.tiled(output)
         self.layout = self.result.layout
         self._tiles: deque[tuple[Tile, NDArray[Any]]] = deque()
         self._bytes = 0
@@ -39,11 +40,13 @@ class Canvas:
         with self._lock:
             return [(tile.window, values) for tile, values in self._tiles if tile.plane == plane]
 
-    def read(self, tile: Tile, step: int = 1) -> NDArray[Any]:
-        """(depth, rows, columns) of every ``step``-th pixel; 0 where nothing is computed yet."""
+    def read(self, tile: Tile, step: int = 1, depths: Any = slice(None)) -> NDArray[Any]:
+        """(depths, rows, columns) of every ``step``-th pixel; 0 where nothing is computed yet."""
         size = (-(-side // step) for side in shape_of(tile.window))
-        result = np.zeros((self.layout.depth, *size), self.layout.dtype)
+        result = np.zeros((len(np.arange(self.layout.depth)[depths]), *size), self.layout.dtype)
         for window, values in self.tiles(tile.plane):
+            if not area(overlap(window, tile.window)):
+                continue
             shared = relative(overlap(window, tile.window), tile.window)
             into = [slice(-(-span.start // step), -(-span.stop // step)) for span in shared]
             first = [
@@ -53,7 +56,7 @@ class Canvas:
             part = result[:, into[0], into[1]]
             if part.size:
                 taken = values[:, first[0] :: step, first[1] :: step]
-                part[:] = taken[:, : part.shape[1], : part.shape[2]]
+                part[:] = taken[depths, : part.shape[1], : part.shape[2]]
         return result
 
     def missing(self, tile: Tile) -> list[Tile]:

@@ -29,6 +29,8 @@ from .windows import area, overlap, whole
 DEBOUNCE = 0.01
 #: Results of up to this many values are computed whole; of larger ones, only what is in view.
 WHOLE_VALUES = 128_000_000
+#: A plane of a pyramid is computed whole only up to this many pixels.
+SLIDE_PIXELS = 4096**2
 #: A view is filled from its middle, up to this many values.
 VIEW_VALUES = 96_000_000
 
@@ -180,11 +182,14 @@ class LiveController:
             state.model = state.lesson.learn(progress)
         if state.ready is None:
             prediction = state.model.on(request.image, within=request.within)
-            canvases = {output: Canvas(prediction, output) for output in request.outputs}
-            fits = sum(math.prod(each.layout.shape) for each in canvases.values()) <= WHOLE_VALUES
-            state.ready = Ready(
-                prediction, canvases, fits, state.lesson.notes if state.lesson else ()
-            )
+            fits, progress = _fits(prediction, request.outputs), self._progress(run, "Labelling")
+            # Regions get their numbers from a pass over everything; without it they stay a mask.
+            canvases = {
+                name: Canvas(prediction, name, prediction.result(name, progress) if fits else None)
+                for name in request.outputs
+            }
+            notes = state.lesson.notes if state.lesson else ()
+            state.ready = Ready(prediction, canvases, fits, notes)
             self._post(state, run, state.ready)
         self._paint_view(state, state.ready, run)
         if state.ready.whole and not state.completed:
@@ -258,6 +263,12 @@ def message_for(error: Exception) -> str:
         return str(error)
     logging.getLogger("napari_nnseg").error("Unexpected error", exc_info=error)
     return f"{type(error).__name__}: {error}"
+
+
+def _fits(prediction: Prediction, outputs: tuple[str, ...]) -> bool:
+    slide = len(prediction.image.levels) > 1 and math.prod(prediction.plane_shape) > SLIDE_PIXELS
+    values = sum(math.prod(prediction.layout(output).shape) for output in outputs)
+    return values <= WHOLE_VALUES and not slide
 
 
 def _carried_over(old: _State | None, request: Request) -> _State:

@@ -1,0 +1,82 @@
+"""What every dock has: a scrolling body, a status, and a place in the viewer's workspace."""
+
+from typing import Any
+
+from magicgui.widgets import Container
+from napari import Viewer
+from qtpy.QtCore import QEvent, QObject, QSize, Qt
+from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QSizePolicy
+
+from ..panels.layout import column
+from ..panels.status import Status
+from ..workspace import Workspace
+
+
+class _Scroller(QScrollArea):
+    def sizeHint(self) -> QSize:
+        return QSize(310, 640)
+
+
+class _Watcher(QObject):
+    """napari tells a widget nothing when it docks it or closes it, so look at its parent."""
+
+    def __init__(self, dock: "Dock") -> None:
+        super().__init__(dock.native)
+        self._dock = dock
+        dock.native.installEventFilter(self)
+
+    def eventFilter(self, watched: Any, event: QEvent) -> bool:
+        if event.type() == QEvent.Type.ParentChange:
+            if isinstance(parent := watched.parent(), QDockWidget):
+                parent.visibilityChanged.connect(self._on_visibility)
+            elif parent is None:
+                self._dock.closed()
+        return False
+
+    def _on_visibility(self, visible: bool) -> None:
+        if visible:
+            self._dock.raised()
+
+
+class Dock(Container):
+    def __init__(self, napari_viewer: Viewer) -> None:
+        super().__init__(labels=False)
+        self.workspace = Workspace.of(napari_viewer)
+        self.viewer, self.session = self.workspace.viewer, self.workspace.session
+        self.status = Status(self.stop)
+        self._watcher = _Watcher(self)
+
+    def lay_out(self, *parts: Any, stretch: Any = None) -> None:
+        """Call once, last of all. ``stretch`` is the part that takes the spare height."""
+        body, scroller = column(*parts), _Scroller()
+        body.layout().setContentsMargins(6, 4, 6, 4)
+        if stretch is None:
+            body.layout().addStretch()
+        else:
+            body.layout().setStretchFactor(stretch, 1)
+        scroller.setWidget(body)
+        scroller.setWidgetResizable(True)
+        scroller.setFrameShape(QFrame.Shape.NoFrame)
+        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        scroller.setMinimumWidth(290)
+        self.margins = (0, 0, 0, 0)
+        self.native.layout().addWidget(scroller)
+        self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
+        self.workspace.changed.connect(self.refresh)
+        self.native.destroyed.connect(self.status.close)
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Show the workspace as it now is."""
+
+    def raised(self) -> None:
+        """The dock has come into view."""
+
+    def stop(self) -> None:
+        """Cancel was pressed."""
+
+    def closed(self) -> None:
+        self.status.close()
+        self.workspace.changed.disconnect(self.refresh)
+        self.workspace.leave(self)
+        self.session.release(self)

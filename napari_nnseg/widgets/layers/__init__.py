@@ -1,0 +1,1 @@
+"""napari layers as the pipeline's images and annotations, and its results as layers."""

@@ -1,0 +1,90 @@
+"""New layers of marks, laid on an image's own pixels."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...pipeline.annotations import Annotations
+from ...pipeline.image import Image
+from ...pipeline.marks import Marks
+from ...pipeline.result import Layout
+from ...pipeline.tiles import Tile
+from ...pipeline.windows import whole
+from .arrays import arranged
+from .geometry import vertices_of
+from .marks import DIMS, LEGEND
+from .shape_marks import CLASS_COLUMN, NAPARI_GREY
+from .source import Source
+from .stroke_marks import class_colormap
+
+#: As napari's readers give a layer: its data, its keywords and its kind.
+LayerData = tuple[Any, dict[str, Any], str]
+
+_OUTLINE_ON_SCREEN = 2.5
+_LARGEST_STROKES = 2**29
+
+
+def marks_layer(source: Source, annotations: Annotations, strokes: bool = False) -> LayerData:
+    dims = source.label_dims
+    if strokes or annotations.painted is not None:
+        data, keywords, kind = _strokes_layer(annotations, source.image(), dims)
+    else:
+        data, keywords, kind = shapes_layer(annotations, dims, outline_width(source))
+    name = f"{source.layer.name} {'strokes' if kind == 'labels' else 'training'}"
+    return data, keywords | source.placement(dims) | {"name": name}, kind
+
+
+def outline_width(source: Source) -> float:
+    """In the image's pixels, one that shows at the present zoom."""
+    pixel = source.viewer.scene.camera.zoom * source.frame().pixel_side()
+    return max(round(_OUTLINE_ON_SCREEN / pixel), 1)
+
+
+def shapes_layer(annotations: Annotations, dims: str, outline: float = 2.0) -> LayerData:
+    parts = [(s, *part) for s in annotations.shapes for part in vertices_of(s, dims)]
+    colours = {each.id: each.colour for each in annotations.classes}
+    features = {
+        CLASS_COLUMN: np.array([shape.class_id for shape, _, _ in parts], int),
+        "name": np.array([shape.name for shape, _, _ in parts], object),
+    }
+    keywords = {
+        "ndim": len(dims),
+        "shape_type": [kind for _, _, kind in parts] or "rectangle",
+        "features": features,
+        "feature_defaults": {CLASS_COLUMN: 0, "name": ""},
+        "edge_color": [colours.get(s.class_id, NAPARI_GREY) for s, _, _ in parts] or "white",
+        "edge_width": [s.width if kind == "path" else outline for s, _, kind in parts] or outline,
+        "face_color": "transparent",
+        "opacity": 1.0,
+        "metadata": _metadata(annotations, dims),
+    }
+    return [vertices for _, vertices, _ in parts], keywords, "shapes"
+
+
+def _strokes_layer(annotations: Annotations, image: Image, dims: str) -> LayerData:
+    if math.prod(image.label_shape()) > _LARGEST_STROKES:
+        raise ValueError("This image is too large for a layer of strokes. Draw shapes on it.")
+    sizes = {axis: image.sizes[axis] for axis in dims}
+    keywords = {
+        "colormap": class_colormap(annotations.classes),
+        "metadata": _metadata(annotations, dims),
+    }
+    return arranged(_all_painted(annotations, image), image.label_axes, sizes), keywords, "labels"
+
+
+def _metadata(annotations: Annotations, dims: str) -> dict[str, Any]:
+    return {LEGEND: {each.id: each for each in annotations.classes}, DIMS: dims}
+
+
+def _all_painted(annotations: Annotations, image: Image) -> NDArray[Any]:
+    """Marks are one layer, so shapes that come with paint become paint."""
+    marks = Marks(annotations, image, image.plane_shape())
+    layout = Layout("labels", np.dtype(np.int32), 1, image.label_axes, image.label_shape())
+    values = np.zeros(layout.shape, layout.dtype)
+    for plane in image.planes() if annotations.painted is not None else ():
+        tile = Tile(plane, whole(marks.shape))
+        index, ids = layout.placed(tile, marks.ids(tile).clip(0))
+        values[index] = ids
+    return values

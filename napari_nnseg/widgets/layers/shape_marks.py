@@ -1,0 +1,223 @@
+"""Classes on a Shapes layer: by a column of its features, or by its colours."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from napari.layers import Shapes
+from napari.utils.colormaps.standardize_color import transform_color
+
+from ...pipeline.annotations import Annotations
+from ...pipeline.classes import MAX_CLASSES, LabelClass, default_class, hex_colour, ids_for_names
+from .geometry import Frame, shapes_of
+from .marks import DIMS, MarkLayer
+from .source import Source
+
+COLOURS = "the shapes' colours"
+_BY = "nnseg_classes_by"
+CLASS_COLUMN = "class"
+_LIKELY_COLUMNS = (CLASS_COLUMN, "classification", "class_id", "label", "category", "type", "name")
+NAPARI_GREY = "#777777"
+
+
+class ShapeMarks(MarkLayer):
+    def __init__(self, layer: Shapes) -> None:
+        super().__init__(layer)
+        self.ours = DIMS in layer.metadata
+        self._busy = False
+        self._seen, self._legend_by = self._fingerprint(), self.by
+        self._find_classes()
+        for name in ("data", "features", "edge_color", "face_color", "edge_width"):
+            self._on(layer.events[name], self._on_change)
+        self._on(layer.events.mode, self._on_mode)
+
+    @property
+    def by(self) -> str:
+        """The column that says each shape's class, or `COLOURS`."""
+        features = self.layer.features
+        if (chosen := self.layer.metadata.get(_BY)) in (COLOURS, *features):
+            return chosen
+        named = {str(column).lower(): column for column in features}
+        likely = [named[name] for name in _LIKELY_COLUMNS if name in named]
+        repeated = [c for c in features if 1 < features[c].astype(str).nunique() < len(features)]
+        only = [c for c in features if features.shape[1] == 1 and features[c].dtype.kind != "f"]
+        return next(iter([*likely, *repeated, *only]), COLOURS)
+
+    @by.setter
+    def by(self, column: str) -> None:
+        self.layer.metadata[_BY] = column
+        self._find_classes()
+        self._edit()
+
+    def values(self) -> list[Any]:
+        """What stands for each shape's class; None for no class."""
+        layer = self.layer
+        if (by := self.by) == COLOURS:
+            return list(zip(_hex(layer.edge_color), _hex(layer.face_color), strict=True))
+        blank = ("", 0) if self.ours else ("",)
+        return [None if pd.isna(v) or v in blank else v for v in layer.features[by].tolist()]
+
+    def count(self, value: Any) -> int:
+        return self._values.count(value)
+
+    def start_drawing(self) -> None:
+        if not self.layer.mode.startswith("add_"):
+            self.layer.mode = "add_rectangle"
+
+    def assign_selected(self, value: Any) -> None:
+        """Move the selected shapes to a class."""
+        selected = sorted(self.layer.selected_data)
+        if not selected:
+            raise ValueError("No shape is selected. Press S on the image and click one.")
+        with self._changing():
+            if self.by != COLOURS:
+                self._allow(value)
+                features = self.layer.features.copy()
+                features.loc[selected, self.by] = value
+                self.layer.features = features
+            self._paint(selected, value)
+        self.choose(value)
+        self._on_change()
+
+    def _read(self, source: Source) -> Annotations:
+        return self.read(source.frame())
+
+    def read(self, frame: Frame) -> Annotations:
+        self._find_classes()
+        if len(set(self._values) - {None}) > MAX_CLASSES:
+            raise ValueError(
+                f"By {self.by}, {self.layer.name!r} has over {MAX_CLASSES} classes. "
+                "Choose another column under Classes by."
+            )
+        ids = [self.legend[v].id if v in self.legend else 0 for v in self._values]
+        return Annotations(shapes_of(self.layer, frame, ids), self.classes)
+
+    def _find_classes(self) -> None:
+        by, self._values = self.by, self.values()
+        if by != self._legend_by:
+            self.legend.clear()
+        self._legend_by = by
+        if by == COLOURS:  # A colour that was only tried on the way to another is no class.
+            used = {*self._values, self.current}
+            self.legend = {value: each for value, each in self.legend.items() if value in used}
+        new = [v for v in dict.fromkeys(self._values) if v is not None and v not in self.legend]
+        new = new[: MAX_CLASSES - len(self.legend)]
+        if not new:
+            return
+        colours = [_telling(*pair) for pair in zip(*map(_hex, self._colours()), strict=True)]
+        shown = dict(zip(self._values, colours, strict=True))
+        names = [shown[v] if by == COLOURS else _name(v) for v in new]
+        names = [f"{name} ({at})" if name in names[:at] else name for at, name in enumerate(names)]
+        ids = ids_for_names(names, (each.id for each in self.classes))
+        distinct = by == COLOURS or len(set(shown.values())) == len(shown) > 1
+        labels = [default_class(ids[name], name) for name in names]
+        for value, label in sorted(zip(new, labels, strict=True), key=lambda pair: pair[1]):
+            self.legend[value] = label._replace(colour=shown[value][:7]) if distinct else label
+
+    def _colours(self) -> tuple[Any, Any]:
+        return self.layer.edge_color, self.layer.face_color
+
+    def _new_value(self, label: LabelClass) -> Any:
+        if self.by == COLOURS:
+            return label.colour, _hex(transform_color(self.layer.current_face_color))[0]
+        return label.id if self.layer.features[self.by].dtype.kind in "iuf" else label.name
+
+    def _allow(self, value: Any) -> None:
+        """A categorical or boolean column would turn a new value into another."""
+        column = self.layer.features[self.by]
+        closed = (
+            isinstance(column.dtype, pd.CategoricalDtype) and value not in column.cat.categories
+        )
+        if closed or (column.dtype.kind == "b" and not isinstance(value, bool)):
+            self.layer.features = self.layer.features.astype({self.by: object})
+
+    def _draw_with(self, value: Any) -> None:
+        layer = self.layer
+        with self._changing(), layer.block_update_properties():
+            if self.by == COLOURS:
+                layer.current_edge_color, layer.current_face_color = value
+                return
+            self._allow(value)
+            defaults = layer.feature_defaults.iloc[0].to_dict() | {self.by: value}
+            layer.feature_defaults = defaults | ({"name": ""} if self.ours else {})
+            layer.current_edge_color = self.legend[value].colour
+
+    def _recolour(self, value: Any) -> None:
+        members = [at for at, each in enumerate(self._values) if each == value]
+        if self.by == COLOURS:
+            old, value = value, (self.legend[value].colour, value[1])
+            if value != old and value in self.legend:
+                raise ValueError("Another class has that colour, and colours tell them apart.")
+            self.legend = {value if key == old else key: each for key, each in self.legend.items()}
+            self.current = value if self.current == old else self.current
+        with self._changing():
+            self._paint(members, value)
+        if value == self.current:
+            self._draw_with(value)
+        self._values, self._seen = self.values(), self._fingerprint()
+
+    def _paint(self, members: list[int], value: Any) -> None:
+        wanted = value if self.by == COLOURS else (self.legend[value].colour,)
+        for name, colour in zip(("edge_color", "face_color"), wanted, strict=False):
+            colours = getattr(self.layer, name).copy()
+            colours[members] = transform_color(colour)
+            if not np.allclose(colours, getattr(self.layer, name)):
+                setattr(self.layer, name, colours)
+
+    def _erase(self, value: Any) -> None:
+        with self._changing():
+            self.layer.selected_data = set()
+            self.layer.remove([at for at, each in enumerate(self._values) if each == value])
+        self._values, self._seen = self.values(), self._fingerprint()
+
+    @contextmanager
+    def _changing(self) -> Iterator[None]:
+        before, self._busy = self._busy, True
+        try:
+            yield
+        finally:
+            self._busy = before
+
+    def _fingerprint(self) -> Any:
+        layer = self.layer
+        return [each.tobytes() for each in layer.data], self.values(), list(layer.edge_width)
+
+    def _on_change(self, event: Any = None) -> None:
+        """napari reports one gesture several times, and some that change nothing."""
+        action = str(getattr(event, "action", ""))
+        if action:
+            self.drawing = action == "adding"
+        if self._busy or self.drawing or action.endswith("ing"):
+            return
+        if (now := self._fingerprint()) != self._seen:
+            self._find_classes()
+            if self.ours:
+                with self._changing():
+                    for value in self.legend:
+                        self._paint([at for at, v in enumerate(self._values) if v == value], value)
+            self._seen = now
+            self._edit()
+
+    def _on_mode(self) -> None:
+        # Selecting a shape makes its colour the current one.
+        self.drawing = False
+        if self.ours and self.current in self.legend and self.layer.mode.startswith("add_"):
+            self._draw_with(self.current)
+
+
+def _hex(colours: Any) -> list[str]:
+    """With the opacity where it is not full."""
+    return [
+        hex_colour(each).removesuffix("ff") for each in np.rint(colours * 255).astype(int).tolist()
+    ]
+
+
+def _telling(edge: str, face: str) -> str:
+    """The colour that the user chose, of a shape's two."""
+    return face if edge == NAPARI_GREY and face[:7] != "#ffffff" else edge
+
+
+def _name(value: Any) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)

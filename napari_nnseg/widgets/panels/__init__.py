@@ -1,0 +1,1 @@
+"""Groups of controls that the docks are made of."""

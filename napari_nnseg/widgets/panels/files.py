@@ -1,0 +1,158 @@
+"""Buttons that save and open annotations, models and results."""
+
+import warnings
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from napari.utils import notifications
+
+from ...core.method import Progress
+from ...io.annotation_files import SHAPE_SUFFIXES, read_annotations, write_annotations
+from ...io.exports import picture_sizes, write_result
+from ...io.images import read_image
+from ...io.tile_folders import class_folders, tiles_by_class
+from ...pipeline.annotations import Annotations
+from ...pipeline.model import Model, load
+from ...pipeline.progress import part_of
+from ...pipeline.training import train
+from ..workspace import Workspace
+from . import dialogs
+from .layout import button, form, row
+from .pickers import Picker
+from .status import Status
+
+MODELS = {"nnseg model": (".nnseg",)}
+_ANNOTATIONS = {"Annotations": (*SHAPE_SUFFIXES, ".png", ".tif", ".tiff")}
+_STACKS = {
+    "OME-TIFF": (".ome.tif", ".ome.tiff"),
+    "TIFF": (".tif", ".tiff"),
+    "OME-Zarr": (".ome.zarr",),
+}
+_PNG = {"PNG": (".png",)}
+_FORMATS = {
+    "labels": _STACKS | _PNG | {"Outlines for QuPath": (".geojson",)},
+    "picture": _PNG | {"JPEG": (".jpg", ".jpeg")} | _STACKS,
+}
+_FORMATS["regions"] = _FORMATS["labels"]
+
+
+class Files:
+    def __init__(
+        self,
+        workspace: Workspace,
+        status: Status,
+        method: str,
+        options: Callable[[], Mapping[str, Any]],
+        use_model: Callable[[Model, str], None],
+    ) -> None:
+        self.workspace, self.status = workspace, status
+        self._method, self._options, self._use_model = method, options, use_model
+        self.result = Picker("The result to save. All of it is written, in view or not.")
+        self.buttons = {
+            action.__name__: button(text, tooltip, status.guarded(action))
+            for text, tooltip, action in (
+                ("Open…", "GeoJSON, ImageJ's ROIs or a label image.", self.open_marks),
+                ("Save…", "As GeoJSON, with classes and colours.", self.save_marks),
+                ("Open…", "Label with a saved model, without training.", self.open_model),
+                ("Save…", "The model behind the labels that are shown.", self.save_model),
+                ("Save…", "Write the whole result to a file.", self.save_result),
+                ("Learn from tiles…", "From a folder with a folder per class.", self.learn_tiles),
+            )
+        }
+        each = self.buttons
+        self.native = form(
+            ("Marks", row(each["open_marks"], each["save_marks"])),
+            ("Model", row(each["open_model"], each["save_model"])),
+            (" ", each["learn_tiles"]),
+            ("Result", row(self.result, each["save_result"])),
+        )
+        self.result.native.parent().layout().setStretch(0, 1)
+
+    def refresh(self) -> None:
+        results = self.workspace.subject.results() if self.workspace.subject else []
+        names = [each.output + " (corrected)" * each.corrected for each in results]
+        names = [f"{n} {at}" if n in names[:at] else n for at, n in enumerate(names)]
+        self.result.offer(list(zip(names, results, strict=True)), self.result.value)
+
+    def open_marks(self) -> None:
+        """Into a layer of their own, so that the marks made so far are not lost."""
+        self.workspace.required()
+        for path in dialogs.files_to_open(self.native, "Open marks", _ANNOTATIONS):
+            with warnings.catch_warnings(record=True) as caught:
+                warnings.simplefilter("always", UserWarning)
+                annotations = read_annotations(path)
+            self.workspace.new_marks(annotations)
+            for warning in caught:
+                notifications.show_warning(str(warning.message))
+
+    def save_marks(self) -> None:
+        annotations: Annotations | None = self.workspace.required().annotations()
+        if annotations is None:
+            raise ValueError("There are no marks to save. Choose their layer under Marks.")
+        if path := self._ask("marks", {"GeoJSON": (".geojson", ".json")}):
+            self._save(path, lambda _: write_annotations(path, annotations))
+
+    def open_model(self) -> None:
+        for path in dialogs.files_to_open(self.native, "Open a model", MODELS):
+            self._use_model(load(path), path.name)
+
+    def save_model(self) -> None:
+        if (model := self.workspace.session.model) is None:
+            raise ValueError("There is no model yet. Mark two classes, or press Run.")
+        if path := self._ask(model.method, MODELS):
+            self._save(path, lambda _: model.save(path))
+
+    def learn_tiles(self) -> None:
+        if (
+            folder := dialogs.folder(self.native, "A folder with a folder of tiles per class")
+        ) is None:
+            return
+        if len(class_folders(folder)) < 2:
+            raise ValueError(f"{folder} needs a folder of tiles for each of two classes or more.")
+        settings = self.workspace.settings
+        keywords = {"seed": settings.seed, "match": settings.match, **self._options()}
+
+        def work(progress: Progress) -> Model:
+            files, tiles = tiles_by_class(folder), []
+            for file, _ in files:
+                tiles.append(read_image(file))
+                progress(0.3 * len(tiles) / len(files))
+            classes = [label for _, label in files]
+            return train(
+                tiles, classes, self._method, progress=part_of(progress, 0.3, 1), **keywords
+            )
+
+        name = f"the tiles in {folder.name}"
+        self.status.start("Learning from tiles", work, lambda model: self._use_model(model, name))
+
+    def save_result(self) -> None:
+        self.refresh()
+        if (overlay := self.result.value) is None:
+            raise ValueError("There is no result yet. Mark two classes, or press Run.")
+        prediction, get_result = overlay.prediction, overlay.result()
+        kind = prediction.outputs[overlay.output]
+        if (path := self._ask(overlay.output, _FORMATS.get(kind, _STACKS))) is None:
+            return
+
+        def work(progress: Progress) -> str:
+            result = get_result(progress)
+            write_result(result, path, overwrite=True, progress=progress)
+            if kind != "picture" or path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+                return ""
+            size, original = picture_sizes(result, prediction.image, path.suffix)
+            return f" It takes {size:,} bytes; the original, {original:,} ({original / size:.1f}×)."
+
+        self._save(path, work)
+
+    def _ask(self, what: str, kinds: dialogs.Kinds) -> Path | None:
+        subject = self.workspace.subject
+        stem = f"{subject.source.layer.name.partition('.')[0]} {what}" if subject else what
+        return dialogs.file_to_save(self.native, f"Save {what}", kinds, stem)
+
+    def _save(self, path: Path, work: Callable[[Progress], str | None]) -> None:
+        self.status.start("Saving", work, partial(self._saved, path))
+
+    def _saved(self, path: Path, remark: str | None) -> None:
+        self.status.say(f"Saved {path.name}.{remark or ''}")

@@ -1,0 +1,70 @@
+"""Menus of things that come and go."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from magicgui.widgets import ComboBox
+from qtpy.QtCore import Qt
+from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem
+
+
+class Picker(ComboBox):
+    """``picked`` hears of the user's choices, and not of `offer`'s."""
+
+    def __init__(self, tooltip: str, picked: Callable[[Any], None] = lambda _: None) -> None:
+        self._offered: list[tuple[str, Any]] = []
+        super().__init__(choices=lambda _: self._offered, tooltip=tooltip)
+        self.native.setSizeAdjustPolicy(
+            QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon
+        )
+        self.changed.connect(lambda value: picked(value))
+
+    def offer(self, choices: Sequence[tuple[str, Any]], value: Any) -> None:
+        """With ``value`` chosen, or else the first."""
+        with self.changed.blocked():
+            if list(choices) != self._offered:
+                self._offered = list(choices)
+                self.native.clear()
+                self.reset_choices()
+            if choices:
+                self.value = value if value in self.choices else self.choices[0]
+
+
+#: magicgui gives None a meaning of its own.
+NOTHING = "(none)"
+
+
+def layer_choices(layers: Sequence[Any], nothing: str = "") -> list[tuple[str, Any]]:
+    return [(nothing, NOTHING)] * bool(nothing) + [(each.name, each) for each in layers]
+
+
+def layer_or_none(value: Any) -> Any:
+    return None if value == NOTHING else value
+
+
+class LayerTicks(QListWidget):
+    """A list of layers to tick."""
+
+    def __init__(self, tooltip: str, ticked: Callable[[list[Any]], None]) -> None:
+        super().__init__()
+        self._layers: list[Any] = []
+        self.setToolTip(tooltip)
+        self.setFixedHeight(76)
+        self.itemChanged.connect(lambda _: ticked(self.ticked()))
+
+    def ticked(self) -> list[Any]:
+        states = (self.item(at).checkState() for at in range(self.count()))
+        return [e for e, s in zip(self._layers, states, strict=True) if s == Qt.CheckState.Checked]
+
+    def offer(self, layers: Sequence[Any], ticked: Sequence[Any]) -> None:
+        self.blockSignals(True)
+        if list(layers) != self._layers:
+            self._layers = list(layers)
+            self.clear()
+            for _ in layers:
+                self.addItem(QListWidgetItem())
+        for at, layer in enumerate(layers):
+            state = Qt.CheckState.Checked if layer in ticked else Qt.CheckState.Unchecked
+            self.item(at).setText(layer.name)
+            self.item(at).setCheckState(state)
+        self.blockSignals(False)

@@ -1,0 +1,104 @@
+"""Where a dock says what is going on, and the work that it runs in the background."""
+
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any
+
+from magicgui.widgets import ProgressBar
+
+from ...core.method import Progress
+from ...pipeline.live import message_for, throttled
+from ...pipeline.runner import Run, Runner
+from ...pipeline.training import NeedsMarks
+from ..gui_thread import dispatcher
+from .layout import button, column, plain_label, row
+
+_STEPS = 1000
+
+
+class Status:
+    def __init__(self, cancel: Callable[[], None] = lambda: None) -> None:
+        self.label, self.bar = plain_label(), ProgressBar(max=_STEPS)
+        self.cancel_button = button("Cancel", "Stop the work in progress.", self.cancel)
+        self.native = column(row(self.bar, self.cancel_button), self.label)
+        self.failed = False
+        self._cancel_other, self._runner = cancel, Runner(dispatcher())
+        #: What the dock's own task is doing, and what the live result is.
+        self._task = self._stage = ""
+        self.rest()
+
+    @property
+    def text(self) -> str:
+        return self.label.text()
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._task or self._stage)
+
+    def say(self, text: str, failed: bool = False) -> None:
+        if failed != self.failed:
+            self.label.setStyleSheet("color: #e5534b;" if failed else "")
+        self.failed = failed
+        self.label.setText(text)
+
+    def fail(self, error: Exception) -> None:
+        self.say(message_for(error), failed=not isinstance(error, NeedsMarks))
+
+    def guarded(self, action: Callable[..., object]) -> Callable[..., None]:
+        """``action``, with any complaint about the input shown here."""
+
+        @wraps(action)
+        def call(*arguments: Any) -> None:
+            try:
+                action(*arguments)
+            except ValueError as error:
+                self.fail(error)
+
+        return call
+
+    def working(self, stage: str, share: float = 0.0) -> None:
+        self._stage = stage
+        if not self._task:
+            self._draw(stage, share)
+
+    def rest(self) -> None:
+        self.working("")
+
+    def start(
+        self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]
+    ) -> None:
+        """Run ``work`` in the background, and give its result to ``done`` on Qt's thread."""
+        self.start_job(title, lambda progress, _: work(progress), done)
+
+    def start_job(
+        self, title: str, work: Callable[[Progress, Run], Any], done: Callable[[Any], None]
+    ) -> None:
+        """As `start`, for work that posts results on its way."""
+        if self._task:
+            raise ValueError(f"{self._task} is still going on. Wait for it, or press Cancel.")
+
+        def job(run: Run) -> None:
+            result = work(throttled(run, partial(self._draw, title)), run)
+            run.post(partial(self._end, self.guarded(done), result))
+
+        self._task = title
+        self._draw(title, 0)
+        self._runner.start(job, partial(self._end, self.fail))
+
+    def cancel(self) -> None:
+        self._runner.cancel()
+        self._cancel_other()
+        self._end(self.say, "Cancelled.")
+
+    def close(self) -> None:
+        self._runner.cancel()
+
+    def _end(self, show: Callable[[Any], None], outcome: Any) -> None:
+        self._task = ""
+        self.working(self._stage)
+        show(outcome)
+
+    def _draw(self, stage: str, share: float) -> None:
+        self.bar.value = round(min(max(share, 0), 1) * _STEPS)
+        self.bar.native.setFormat(f"{stage} %p%" if stage else "")
+        self.cancel_button.enabled = bool(stage)

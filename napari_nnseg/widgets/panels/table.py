@@ -1,0 +1,58 @@
+"""A table that draws only the rows in view, so that a million objects cost nothing."""
+
+from typing import Any
+
+import pandas as pd
+from qtpy.QtCore import QAbstractTableModel, Qt
+from qtpy.QtWidgets import QAbstractItemView, QTableView
+
+
+class _Rows(QAbstractTableModel):
+    def __init__(self) -> None:
+        super().__init__()
+        self.frame = pd.DataFrame()
+
+    def rowCount(self, parent: Any = None) -> int:
+        return len(self.frame)
+
+    def columnCount(self, parent: Any = None) -> int:
+        return self.frame.shape[1]
+
+    def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+        if role != Qt.ItemDataRole.DisplayRole:
+            return None
+        value = self.frame.iat[index.row(), index.column()]
+        if pd.isna(value):
+            return ""
+        if pd.api.types.is_float(value):
+            return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+        return str(value)
+
+    def headerData(self, at: int, side: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+        heading = role == Qt.ItemDataRole.DisplayRole and side == Qt.Orientation.Horizontal
+        return str(self.frame.columns[at]) if heading and at < self.frame.shape[1] else None
+
+
+class Table(QTableView):
+    def __init__(self, height: int = 180) -> None:
+        super().__init__()
+        self._rows = _Rows()
+        self.setModel(self._rows)
+        self.setMinimumHeight(height)
+        self.verticalHeader().hide()
+        self.verticalHeader().setDefaultSectionSize(22)
+        self.horizontalHeader().setStretchLastSection(True)
+        self.horizontalHeader().setResizeContentsPrecision(20)
+        self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
+        self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
+        self.setWordWrap(False)
+
+    @property
+    def frame(self) -> pd.DataFrame:
+        return self._rows.frame
+
+    def fill(self, frame: pd.DataFrame) -> None:
+        self._rows.beginResetModel()
+        self._rows.frame = frame
+        self._rows.endResetModel()
+        self.resizeColumnsToContents()
