@@ -1,0 +1,127 @@
+import os
+import signal
+import time
+from collections import Counter
+
+import dask.array as da
+import numpy as np
+import pandas as pd
+import pytest
+import tifffile
+from distributed import Client, LocalCluster, get_task_stream
+
+import napari_nnseg as nnseg
+from napari_nnseg.cli import main
+from tests.scenes import discs
+
+KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        processes=True,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as started:
+        yield started
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as connected:
+        connected.wait_for_workers(2)
+        yield connected
+
+
+@pytest.fixture(scope="module")
+def model():
+    return nnseg.train(*discs()[:2], method="cpn")
+
+
+@pytest.fixture(scope="module")
+def studies(model, tmp_path_factory):
+    """By name, a folder of images and the results of this process alone."""
+    root, found = tmp_path_factory.mktemp("studies"), {}
+    for name, count, shape in (("slide", 1, (3000, 3000)), ("small", 24, (300, 300))):
+        (root / name).mkdir()
+        for seed in range(count):
+            image = discs(shape, noise=60, seed=seed)[0]
+            pyramid = {"subifds": 1} if count == 1 else {}
+            with tifffile.TiffWriter(root / name / f"{seed}.tif") as file:
+                file.write(image, tile=(256, 256), **pyramid)
+                if pyramid:  # So that it stays in its file, for the workers to open.
+                    file.write(image[::2, ::2], tile=(256, 256), subfiletype=1)
+        found[name] = root / name, nnseg.predict_files(model, root / name, root / f"{name}-local")
+    return found
+
+
+def assert_same(folder, local):
+    pd.testing.assert_frame_equal(
+        *(
+            pd.read_csv(each).drop(columns="model")
+            for each in (folder / "summary.csv", local.summary_path)
+        )
+    )
+    for name in set(local.summary.labels):
+        expected = tifffile.imread(local.summary_path.parent / name)
+        np.testing.assert_array_equal(tifffile.imread(folder / name), expected)
+    assert not list(folder.rglob("*.part"))
+
+
+@pytest.mark.parametrize("name", ["slide", "small"])
+def test_both_workers_share_the_work_and_get_the_model_once(model, studies, client, tmp_path, name):
+    images, local = studies[name]
+    with get_task_stream(client) as stream:
+        assert not nnseg.predict_files(model, images, tmp_path).failed
+    assert_same(tmp_path, local)
+    workers = Counter(task["worker"] for task in stream.data if "nnseg" in task["key"])
+    assert len(workers) == 2 and workers.total() >= 24
+    assert sum("loads" in task["key"] for task in stream.data) == 1
+
+
+@pytest.mark.parametrize("name", ["slide", "small"])
+def test_a_worker_may_die_mid_run(model, studies, client, tmp_path, name):
+    images, local = studies[name]
+    alive = list(client.run(os.getpid).values())
+
+    def kill_one(share):
+        if share > 0.1 and len(alive) == 2:
+            os.kill(alive.pop(), KILL)
+
+    before = set(alive)
+    assert not nnseg.predict_files(model, images, tmp_path, progress=kill_one).failed
+    assert_same(tmp_path, local)
+    client.wait_for_workers(2)
+    assert len(before & set(client.run(os.getpid).values())) == 1
+
+
+def test_dask_input_is_labelled_on_the_cluster_though_a_worker_dies(model, client):
+    image = discs((1500, 1500), noise=60)[0]
+    lazy = model.predict(da.from_array(image, (300, 450)), tile_size=128).persist()
+    while not any(future.done() for future in client.futures_of(lazy)):
+        time.sleep(0.005)
+    os.kill(next(iter(client.run(os.getpid).values())), KILL)
+    np.testing.assert_array_equal(lazy.compute(), model.predict(image))
+
+
+def test_regions_are_numbered_on_the_cluster(client):
+    image = discs((300, 300))[0]
+    model = nnseg.train(image, method="edges")
+    lazy = model.predict(da.from_array(image, 100), output="regions", tile_size=128)
+    np.testing.assert_array_equal(lazy.compute(), model.predict(image, output="regions"))
+
+
+def test_the_command_line_takes_a_scheduler(model, studies, cluster, tmp_path):
+    images, local = studies["small"]
+    model.save(saved := tmp_path / "m.nnseg")
+    (bad := tmp_path / "bad.png").write_text("no picture")
+    words = ["predict", saved, images, "-o", tmp_path, "--scheduler", cluster.scheduler_address]
+    with Client(cluster, set_as_default=False) as watcher, get_task_stream(watcher) as stream:
+        assert main([*words[:3], bad, *words[3:]]) == 1
+    assert len(stream.data) > 24
+    assert main(words) == 0
+    assert_same(tmp_path, local)
