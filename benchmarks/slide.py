@@ -74,7 +74,6 @@ def _peak_bytes() -> int:
 
 
 def measure(model_path: Path, slide: Path, output: Path) -> dict[str, float]:
-    """To be run in a process of its own, since a process has only one peak."""
     model = nnseg.load(model_path)
     # Imports are paid once, and would flatter the larger slide.
     corner = nnseg.read_image(slide).levels[0][:512, :512]
@@ -105,6 +104,16 @@ def measure(model_path: Path, slide: Path, output: Path) -> dict[str, float]:
     return figures
 
 
+def _train(method: str, path: Path) -> None:
+    nnseg.train(*samples.histology(), method=method).save(path)
+
+
+def _apart(job, *arguments):
+    """A process starts with its parent's peak memory, so the parent must do nothing itself."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(job, *arguments).result()
+
+
 def main(arguments: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -118,12 +127,10 @@ def main(arguments: list[str] | None = None) -> None:
     print("| --- " * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:
         model, slide = Path(folder, "model.nnseg"), Path(folder, "slide.tif")
-        nnseg.train(*samples.histology(), method=options.method).save(model)
+        _apart(_train, options.method, model)
         for side in options.sides + [40_000] * options.full:
-            write_slide(slide, side)
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-                output = Path(folder, f"labels{options.suffix}")
-                found = process.submit(measure, model, slide, output).result()
+            _apart(write_slide, slide, side)
+            found = _apart(measure, model, slide, Path(folder, f"labels{options.suffix}"))
             times = (found[key] for key in ("clock", "processor", "reading", "writing"))
             per_pixel = " | ".join(f"{seconds * 1e9 / side**2:.1f}" for seconds in times)
             peak = found["peak"] / 1e6

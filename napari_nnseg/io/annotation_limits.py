@@ -4,7 +4,6 @@ import zipfile
 from io import BufferedIOBase
 from typing import IO
 
-from ..pipeline.model_file import _unpacked as member_bytes
 from .refusals import Refused
 
 MAX_BYTES = 128 * 2**20
@@ -38,4 +37,7 @@ def unpacked(archive: zipfile.ZipFile, suffixes: tuple[str, ...]) -> dict[str, b
     ]
     check_limit(len(members), MAX_SHAPES, "shapes")
     check_limit(sum(member.file_size for member in members), MAX_BYTES, "bytes")
-    return {member.filename: member_bytes(archive, member) for member in members}
+    if {each.compress_type for each in members} - {zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED}:
+        raise Refused("it is not compressed as ImageJ and QuPath do it. Zip it again, plainly.")
+    # With a size, no more than that is ever unpacked, whatever the stream holds.
+    return {each.filename: archive.open(each).read(each.file_size + 1) for each in members}

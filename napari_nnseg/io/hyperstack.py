@@ -69,6 +69,7 @@ def channel_classes(result: Result) -> Sequence[LabelClass]:
 
 def record_of(result: Result) -> dict[str, Any]:
     """What `read_labels` needs, and the formats have no place for."""
+    classes = value_classes(result) or channel_classes(result)
     return {
         "version": RECORD_VERSION,
         "kind": result.layout.kind,
@@ -77,7 +78,7 @@ def record_of(result: Result) -> dict[str, Any]:
         "full_shape": [int(size) for size in result.full_shape],
         "spacing": {axis: float(distance) for axis, distance in result.spacing.items()},
         "calibrated": result.calibrated,
-        "classes": [each._replace(id=int(each.id))._asdict() for each in result.classes],
+        "classes": [each._replace(id=int(each.id))._asdict() for each in classes],
     }
 
 

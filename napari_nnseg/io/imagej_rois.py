@@ -18,6 +18,8 @@ _AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
 # The ROI Manager's own names: the slice if there is one, y and x, and a count for namesakes.
 _AUTOMATIC_NAME = re.compile(r"(?:([0-9]{4,})-)?[0-9]{4,}-[0-9]{4,}(?:-[0-9]{1,3})*")
+# As in "fat 2", "fat-1" and "fat2", but not "CD8" or "Ki67".
+_COUNTER = re.compile("(?:(?<=[a-z]{3})[0-9]{1,6})?(?:[-_ ][0-9]{1,6}){0,4}$")
 _DEFAULT_COLOUR = "#ffff00"
 
 
@@ -41,11 +43,12 @@ def parse_rois(files: Mapping[str, bytes]) -> Annotations:
 def _classes(rois: Sequence[ImagejRoi]) -> list[LabelClass | None]:
     """From the first of groups, names and colours that tells two classes apart."""
     given = ["" if _AUTOMATIC_NAME.fullmatch(roi.name) else roi.name.strip() for roi in rois]
-    stems = [re.sub(r"(?<=\D)[-_ ]*[0-9][-_ 0-9]*$", "", name) for name in given]
-    stems = ["" if stem.lower() == "roi" else stem for stem in stems]
-    stems = [stem if stem[:1].isalpha() else stem.split("-")[0] for stem in stems]
+    stems = [_COUNTER.sub("", name) for name in given]
+    stems = ["" if re.fullmatch("(?i)roi[0-9]*", stem) else stem for stem in stems]
     # "class 1" and "class 2" differ only in their numbers.
-    numbered = [stem and re.sub("(-[0-9]+)+$", "", n) for n, stem in zip(given, stems, strict=True)]
+    numbered = [
+        stem and re.sub("(-[0-9]{1,6}){1,4}$", "", n) for n, stem in zip(given, stems, strict=True)
+    ]
     groups = [str(roi.group or "") for roi in rois]
     drawn = [roi.hexcolor(roi.stroke_color) or roi.hexcolor(roi.fill_color) for roi in rois]
     colours = [colour or _DEFAULT_COLOUR for colour in drawn]

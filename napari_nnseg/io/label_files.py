@@ -20,7 +20,7 @@ from .hyperstack import RECORD_VERSION, Hyperstack
 from .images import likely_axes, one_series, stored_series
 from .pictures import RECORD_KEY
 from .refusals import Refused, reading
-from .series import Series
+from .series import UNKNOWN, Series
 
 
 def read_labels(path: str | PathLike[str]) -> Result:
@@ -56,8 +56,10 @@ def _opened(path: str | PathLike[str]) -> tuple[Series, dict[str, Any] | None]:
         raise Refused("it was written by a newer napari-nnseg. Upgrade napari-nnseg.")
     if record and record["kind"] not in ("labels", "regions"):
         raise Refused("it holds probabilities, a map or a picture. Give a file of labels.")
-    if "S" in series.axes:
+    if series.axes.endswith("S"):
         series = _grey(series)
+    # Unless told otherwise, tifffile saves three or four planes as the colours of one.
+    series = replace(series, axes=series.axes.replace("S", UNKNOWN))
     if record and not _describes(record, series):
         classes = _classes(record)
         colours, names = {c.id: c.colour for c in classes}, {c.id: c.name for c in classes}
@@ -67,12 +69,11 @@ def _opened(path: str | PathLike[str]) -> tuple[Series, dict[str, Any] | None]:
 
 def _grey(series: Series) -> Series:
     """Drawing programs save even grey pictures in colour."""
-    values, axis = series.levels[0], series.axes.index("S")
-    if isinstance(values, np.ndarray):
-        red, green, blue, *alpha = np.moveaxis(values, axis, 0)
+    if isinstance(values := series.levels[0], np.ndarray):
+        red, green, blue, *alpha = np.moveaxis(values, -1, 0)
         if (red == green).all() and (red == blue).all():
             marks = red * (alpha[0] > 0) if alpha else red
-            return replace(series, levels=(marks,), axes=series.axes.replace("S", ""))
+            return replace(series, levels=(marks,), axes=series.axes[:-1])
     raise Refused(
         "it is a colour picture, and labels have one whole number per pixel. Save them as a grey "
         "or indexed image. If this is the image itself, check the order of the files."

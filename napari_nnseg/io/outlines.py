@@ -83,7 +83,8 @@ def _partners(*keys: Integers) -> Integers:
 
 def _rings(following: Integers) -> tuple[Integers, Integers]:
     """The corners in order, ring after ring, and the number of each one's ring."""
-    after, order, starts = following.tolist(), [], []
+    after, starts = following.tolist(), []
+    order: list[int] = []
     for start in range(len(after)):
         if after[at := start] >= 0:
             starts.append(len(order))

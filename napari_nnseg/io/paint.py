@@ -42,8 +42,8 @@ def patches_of(painted: Any) -> list[Patch]:
 
 def painted_from(shape: tuple[int, ...], dtype: str, patches: Sequence[Patch]) -> NDArray[Any]:
     _check_size(shape, patches)
-    if np.dtype(dtype).kind not in "buif":
-        raise ValueError(f"its paint holds {dtype}")
+    if np.dtype(dtype).kind not in "buif" or len(shape) < 2 or 0 in shape:
+        raise ValueError(f"its paint is {dtype} of shape {shape}")
     painted = np.zeros(shape, dtype)
     for plane, class_id, polygon in _polygons(patches):
         if not all(0 <= at < size for at, size in zip(plane, shape[:-2], strict=True)):

@@ -33,7 +33,7 @@ def read_picture(path: Path, indices: bool = False) -> list[Series]:
             raise Refused(_TOO_LARGE)
         colours = {}
         if count > 1:
-            values = np.stack([each.convert("RGB") for each in ImageSequence.Iterator(picture)])
+            values = np.array([each.convert("RGB") for each in ImageSequence.Iterator(picture)])
         elif picture.format == "PNG" and picture.mode in ("RGB", "RGBA", "LA") and _is_deep(path):
             values = _deep_png(path)
         elif indices and picture.mode in ("P", "1"):

@@ -1,6 +1,6 @@
 """A result as the square chunks of a pyramid, made in one pass and in bounded memory."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import product
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ def level_shapes(shape: tuple[int, int]) -> list[tuple[int, int]]:
     return shapes
 
 
-def chunks_of(result: Result, stream: Stream) -> Iterator[Chunk]:
+def chunks_of(result: Result, stream: Stream) -> Generator[Chunk]:
     """Every chunk of every level, as soon as it is complete."""
     layout, dtype = result.layout, Hyperstack(result.layout).dtype
     shapes = level_shapes(layout.plane_shape)
@@ -71,7 +71,7 @@ def chunks_of(result: Result, stream: Stream) -> Iterator[Chunk]:
     tiles = sorted(result.tiles(), key=lambda tile: (tile.plane, tile.window[1].start // width))
     with closing(stream(tiles)) as computed:
         for tile, values in computed:
-            yield from added(Chunk(0, *tile, values))
+            yield from added(Chunk(0, tile.plane, tile.window, values))
 
 
 def _every_other(values: NDArray[Any]) -> NDArray[Any]:
@@ -85,7 +85,7 @@ def _averaged(values: NDArray[Any]) -> NDArray[Any]:
     return mean if values.dtype.kind == "f" else np.rint(mean)
 
 
-def planes_of(result: Result, stream: Stream) -> Iterator[NDArray[Any]]:
+def planes_of(result: Result, stream: Stream) -> Generator[NDArray[Any]]:
     """Each (depth, rows, columns) plane whole, in the order of a hyperstack."""
     stack, shape = Hyperstack(result.layout), result.layout.plane_shape
     tiles = sorted(result.tiles(), key=lambda tile: stack.position(tile.plane))

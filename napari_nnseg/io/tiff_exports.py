@@ -41,48 +41,50 @@ def write_tiff(result: Result, path: Path, stream: Stream) -> None:
 
 def _write_hyperstack(result: Result, path: Path, stream: Stream) -> None:
     stack = Hyperstack(result.layout)
-    shape = _shape(stack, result.layout.plane_shape)
-    header, extras = _imagej_header(result), {"Info": record_text(result)}
-    options = _page_options(result, 1)
-    tags = []
-    if classes := value_classes(result):
-        # ImageJ spreads a LUT's 256 colours over the range that is shown.
-        top = 255 if stack.dtype == np.uint8 else max(255, *(each.id for each in classes))
-        header |= {"min": 0, "max": top}
-        if stack.dtype == np.uint8:
-            options |= {"photometric": "palette", "colormap": _lut(classes, top)}
-        else:
-            tags.append((_COLORMAP_TAG, "H", 768, _lut(classes, top).ravel().tolist(), False))
-    if classes := channel_classes(result):
-        ramps = (np.outer(rgb_colour(each.colour), np.arange(256)) // 255 for each in classes)
-        extras["LUTs"] = [ramp.astype(np.uint8) for ramp in ramps]  # type: ignore[assignment]
-        extras["Ranges"] = (0.0, 1.0) * len(classes)  # type: ignore[assignment]
-        extras["Labels"] = [c.name for c in classes] * math.prod(stack.counts[:2])  # type: ignore[assignment]
-        header["mode"] = "composite"
-    if result.layout.kind in ("classes", "map"):
-        header |= {"min": 0.0, "max": 1.0}
-    axes = "TZCYXS"[: len(shape)]
-    with closing(planes_of(result, stream)) as planes:  # type: ignore[type-var]
+    with closing(planes_of(result, stream)) as planes:
         tifffile.imwrite(
             path,
             (page for plane in planes for page in _pages(plane, stack.samples)),
-            shape=shape,
+            shape=_shape(stack, result.layout.plane_shape),
             byteorder="<",
             bigtiff=False,
             ome=False,
             compressionargs={"level": _DEFLATE_LEVEL},
-            description=tifffile.imagej_description(shape, axes, rgb=stack.samples > 1, **header),
-            extratags=[*tags, *tifffile.imagej_metadata_tag(extras, "<")],
-            **options,
+            **(_page_options(result, 1) | _imagej_options(result)),
         )
         next(planes, None)  # To the end, for the last word on progress.
 
 
-def _imagej_header(result: Result) -> dict[str, Any]:
-    if "X" not in result.spacing:
-        return {}
-    unit = {"unit": "micron" if result.calibrated else "pixel"}
-    return unit | ({"spacing": result.spacing["Z"]} if "Z" in result.spacing else {})
+def _imagej_options(result: Result) -> dict[str, Any]:
+    """tifffile's own ImageJ mode refuses the 32-bit numbers of regions, which ImageJ opens."""
+    stack, spacing = Hyperstack(result.layout), result.spacing
+    header: dict[str, Any] = {}
+    extras: dict[str, Any] = {"Info": record_text(result)}
+    options: dict[str, Any] = {"extratags": []}
+    if "X" in spacing:
+        header["unit"] = "micron" if result.calibrated else "pixel"
+        header |= {"spacing": spacing["Z"]} if "Z" in spacing else {}
+    if result.layout.kind in ("classes", "map"):
+        header |= {"min": 0.0, "max": 1.0}
+    if classes := value_classes(result):
+        # ImageJ spreads a LUT's 256 colours over the range that is shown.
+        top = 255 if stack.dtype == np.uint8 else max(255, *(each.id for each in classes))
+        header |= {"min": 0, "max": top}
+        lut = _lut(classes, top)
+        if stack.dtype == np.uint8:
+            options |= {"photometric": "palette", "colormap": lut}
+        else:
+            options["extratags"] += [(_COLORMAP_TAG, "H", lut.size, lut.ravel().tolist(), False)]
+    if classes := channel_classes(result):
+        ramps = (np.outer(rgb_colour(each.colour), np.arange(256)) // 255 for each in classes)
+        header["mode"] = "composite"
+        extras["LUTs"] = [ramp.astype(np.uint8) for ramp in ramps]
+        extras["Ranges"] = (0.0, 1.0) * len(classes)
+        extras["Labels"] = [each.name for each in classes] * math.prod(stack.counts[:2])
+    options["extratags"] += tifffile.imagej_metadata_tag(extras, "<")
+    shape = _shape(stack, result.layout.plane_shape)
+    axes, rgb = "TZCYXS"[: len(shape)], stack.samples > 1
+    return options | {"description": tifffile.imagej_description(shape, axes, rgb=rgb, **header)}
 
 
 def _lut(classes: Sequence[LabelClass], top: int) -> NDArray[np.uint16]:
@@ -104,7 +106,7 @@ def _pages(values: NDArray[Any], samples: int) -> Any:
 def _page_options(result: Result, per_unit: float) -> dict[str, Any]:
     """``per_unit`` is how many micrometres the resolution counts pixels in."""
     stack, spacing = Hyperstack(result.layout), result.spacing
-    options = {
+    options: dict[str, Any] = {
         "dtype": stack.dtype,
         "photometric": "rgb" if stack.samples > 1 else "minisblack",
         "compression": "zlib",
@@ -123,7 +125,7 @@ def write_ome_tiff(result: Result, path: Path, stream: Stream) -> None:
     with tempfile.TemporaryFile(dir=path.parent) as spool:
         places: list[list[Any]] = [[] for _ in shapes]
         encode = partial(_encoded, stack)
-        with closing(chunks_of(result, stream)) as chunks:  # type: ignore[type-var]
+        with closing(chunks_of(result, stream)) as chunks:
             for level, tiles in in_parallel(encode, chunks):
                 for order, encoded in tiles:
                     places[level].append((order, spool.tell(), spool.write(encoded)))
@@ -146,7 +148,7 @@ def _encoded(stack: Hyperstack, chunk: Chunk) -> tuple[int, list[tuple[Any, byte
     return chunk.level, [
         (
             (stack.position(chunk.plane), channel, rows.start, columns.start),
-            bytes(imagecodecs.deflate_encode(np.ascontiguousarray(page), level=_DEFLATE_LEVEL)),
+            bytes(imagecodecs.deflate_encode(page.tobytes(), level=_DEFLATE_LEVEL)),
         )
         for channel, page in enumerate(_pages(full, stack.samples))
     ]

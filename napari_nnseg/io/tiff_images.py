@@ -27,6 +27,8 @@ def read_tiff(path: Path, indices: bool = False) -> list[Series]:
     with tifffile.TiffFile(path) as tiff:
         if not tiff.series:
             raise ValueError("it holds no image")
+        if tiff.series[0].kind in ("generic", "uniform"):
+            _check_last_page(tiff)
         if not indices and _needs_rendering(tiff):
             return [replace(read_picture(path)[0], spacing=_tagged_spacing(tiff.pages.first))]
         # tifffile makes a series of each OME image that has pixels, in order.
@@ -38,6 +40,13 @@ def read_tiff(path: Path, indices: bool = False) -> list[Series]:
             for number, stored in enumerate(tiff.series)
             if number == 0 or not _is_side_picture(stored)
         ]
+
+
+def _check_last_page(tiff: tifffile.TiffFile) -> None:
+    """With no header to count its pages, a file that is cut short would just have fewer."""
+    tiff.filehandle.seek(tiff.pages.next_page_offset or 0)
+    if any(tiff.filehandle.read(tiff.tiff.offsetsize)):
+        raise ValueError(f"it is cut short after page {len(tiff.pages)}")
 
 
 def _is_side_picture(stored: tifffile.TiffPageSeries) -> bool:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,8 @@ class VendorArray(LazyArray):
         order, data = image.dims.order, image.dask_data
         kept = [size > 1 or axis in "YX" for axis, size in zip(order, data.shape, strict=True)]
         self.axes = "".join(axis for axis, keep in zip(order, kept, strict=True) if keep)
+        if "S" in order and path.suffix.lower() == ".czi":  # Zeiss stores blue first.
+            data = data[..., [2, 1, 0]]
         self._data = data[tuple(slice(None) if keep else 0 for keep in kept)]
         self.shape, self.dtype = self._data.shape, np.dtype(data.dtype)
 
@@ -41,11 +44,30 @@ def read_vendor(path: Path) -> list[Series]:
     image, found = _opened(path), []
     for scene, name in enumerate(image.scenes):
         image.set_scene(scene)
+        _check_complete(image)
         array, sizes = VendorArray(path, image), image.physical_pixel_sizes
         spacing, _ = spacing_from({a: (getattr(sizes, a), "µm") for a in "ZYX" if a in array.axes})
         channels = tuple(map(str, image.channel_names))
         found.append(Series((array,), array.axes, spacing, name=name, channel_names=channels))
     return found
+
+
+def _check_complete(image: Any) -> None:
+    """Along an axis that it has no place for, bioio would give only the first plane."""
+    stored = dict(image.reader.dims.items())
+    lost = [
+        axis for axis, size in stored.items() if size > 1 and axis not in image.dims.order + "M"
+    ]
+    # bioio knows a CZI's scenes only by their descriptions.
+    described = image.reader.metadata
+    undescribed = isinstance(described, Element) and described.find(".//Scenes/Scene") is None
+    if undescribed and int(described.findtext(".//Image/SizeS") or 1) > 1:
+        lost.append("scenes")
+    if lost:
+        raise Refused(
+            f"bioio would read only part of it (the first along {', '.join(lost)}). Export it as "
+            "OME-TIFF from the microscope's software."
+        )
 
 
 def _opened(path: Path) -> Any:
@@ -57,7 +79,10 @@ def _opened(path: Path) -> Any:
             f"{kind.upper()} files need bioio and bioio-{kind} ({error}). Install them with: "
             'pip install "napari-nnseg[vendor]"'
         ) from error
-    return bioio.BioImage(path, reader=plugin.Reader)
+    # By default a chunk is a whole stack; and a CZI's colours (A), if apart, all read as blue.
+    chunks = {"czi": "YXSA", "lif": "YXS"}.get(kind)
+    options = {"chunk_dims": list(chunks)} if chunks else {}
+    return bioio.BioImage(path, reader=plugin.Reader, **options)
 
 
 @lru_cache(16)

@@ -24,7 +24,8 @@ def write_ome_zarr(result: Result, path: Path, stream: Stream) -> None:
     counts = {"T": stack.counts[0], "C": result.layout.depth, "Z": stack.counts[1]}
     counts = {axis: count for axis, count in counts.items() if count > 1}
     axes = "".join(counts) + "YX"
-    group = zarr.create_group(path, zarr_format=2, attributes=_metadata(result, axes, len(shapes)))
+    metadata = _metadata(result, axes, len(shapes))
+    group: Any = zarr.create_group(path, zarr_format=2, attributes=metadata)
     levels = [
         group.create_array(
             str(level),
@@ -46,7 +47,7 @@ def write_ome_zarr(result: Result, path: Path, stream: Stream) -> None:
         values = chunk.values if "C" in axes else chunk.values[0]
         levels[chunk.level][tuple(index[axis] for axis in axes)] = values
 
-    with closing(chunks_of(result, stream)) as chunks:  # type: ignore[type-var]
+    with closing(chunks_of(result, stream)) as chunks:
         deque(in_parallel(store, chunks), maxlen=0)
 
 
