@@ -5,28 +5,29 @@ from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .blocks import Block, Context, Floats, Integers, TrainingSet
+from .bpn.networks import NetworkOptions, WindowNetworks
+from .bpn.training import trained_networks
 from .competition import Competition, class_means
 from .folds import FOLDS, folds, shares_by_mark
 from .method import Extra, Method, Progress, Report
-from .network import Network
 from .options import AUTO, option
 from .patterns import gathered, pattern_size, patterns_at, window_positions
 from .sample import Sample, flat_centres
 from .scores import softmax, winners
-from .window_networks import NetworkOptions, WindowNetworks
 
 _CANDIDATES = (1, 2, 4, 6)
 _PAPERS_BEST = 4
-# So many pixels of each held-out mark are enough to score it.
-_PER_MARK = 64
+# The second stage takes means, for which so many patterns a class are plenty.
+_PER_CLASS = 1024
 _CHUNK_VALUES = 400_000
 
 
 @dataclass(frozen=True)
 class BpnCpnOptions(NetworkOptions):
-    hidden: int = option(32, "Hidden units in each network.", low=1, high=1000, basic=True)
+    hidden: int = option(32, "Hidden units in each network.", low=1, high=400, basic=True)
     n: int | str = option(
         _PAPERS_BEST,
         "Networks that vote: 1 or an even number. auto tries 1, 2, 4 and 6 on held-out marks.",
@@ -57,6 +58,10 @@ class BpnCpn(Method):
     #: How n was chosen, if it was not given.
     notes: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        if len(self.layer.weights) != self.networks.network.biases[-1].shape[1]:
+            raise ValueError("its two stages have different classes")
+
     @classmethod
     def training_context(cls, options: BpnCpnOptions) -> Context:
         return Context(2 * (options.window // 2))
@@ -68,7 +73,7 @@ class BpnCpn(Method):
         n, notes, start = options.n, [], 0.0
         if isinstance(n, str):
             start = FOLDS / (FOLDS + 1)
-            scores = _held_out_scores(data, options, rng, lambda done: progress(start * done))
+            scores = _held_out_scores(data, options, rng, _part(progress, 0, start))
             n = max(scores, key=scores.__getitem__, default=_PAPERS_BEST)
             found = ", ".join(f"{score:.1%} with {each}" for each, score in scores.items())
             notes.append(
@@ -76,9 +81,7 @@ class BpnCpn(Method):
                 if scores
                 else f"Used n = {n}: choosing it needs a class with two separate marks."
             )
-        sample, networks = _first_stage(
-            data, options, n, rng, lambda done: progress(start + (1 - start) * done)
-        )
+        sample, networks = _first_stage(data, options, n, rng, _part(progress, start, 1))
         windows = sample.collect(partial(_voted_patterns, networks=networks, counts=(n,)))
         return cls(networks, _second_stage(windows[..., 0], sample, options.window), tuple(notes))
 
@@ -120,10 +123,12 @@ def majority(choices: Integers, n_classes: int) -> Floats:
 def _first_stage(
     data: TrainingSet, options: BpnCpnOptions, n: int, rng: np.random.Generator, progress: Progress
 ) -> tuple[Sample, WindowNetworks]:
+    """The networks, and the training positions from which to build the second stage."""
     size = pattern_size(options.window, max(data.n_channels, data.n_classes))
     sample = Sample.of(data.crops, options.patterns, size, rng)
     patterns = sample.collect(partial(patterns_at, window=options.window))
-    return sample, WindowNetworks.trained(patterns, sample.classes, n, options, rng, progress)
+    networks = trained_networks(patterns, sample.classes, n, options, rng, progress)
+    return sample.thinned(_PER_CLASS, rng), networks
 
 
 def _second_stage(windows: Floats, sample: Sample, window: int) -> Competition:
@@ -143,13 +148,14 @@ def _voted_patterns(
     voters = np.flatnonzero(needed)
     numbering = np.empty(len(needed), np.intp)
     numbering[voters] = np.arange(len(voters))
-    network: Network = networks.network
-    chunks = np.array_split(voters, -(-len(voters) * network.weights[0].shape[2] // _CHUNK_VALUES))
+    network = networks.network
+    step = _CHUNK_VALUES // (network.weights[0].shape[2] + network.biases[0].size)
+    chunks = (voters[start : start + step] for start in range(0, len(voters), step))
     scores = (network.scores(patterns_at(pixels, chunk, networks.window)) for chunk in chunks)
     choices = np.concatenate([winners(each.swapaxes(0, 1)) for each in scores], axis=1)
     n_classes = network.weights[-1].shape[1]
-    votes = (majority(choices[:count], n_classes) for count in counts)
-    return np.stack([gathered(planes, numbering[positions]) for planes in votes], axis=-1)
+    places = numbering[positions]
+    return np.stack([gathered(majority(choices[:n], n_classes), places) for n in counts], axis=-1)
 
 
 def _held_out_scores(
@@ -159,22 +165,15 @@ def _held_out_scores(
     shares: dict[int, dict[int, list[float]]] = {}
     for fold, (kept, held) in enumerate(folds(data)):
         # The networks learn independently, so one training serves every n.
-        sample, networks = _first_stage(
-            kept,
-            options,
-            max(_CANDIDATES),
-            rng,
-            lambda done, at=fold: progress((at + done) / FOLDS),
-        )
+        report = _part(progress, fold / FOLDS, (fold + 1) / FOLDS)
+        sample, networks = _first_stage(kept, options, max(_CANDIDATES), rng, report)
         voted = partial(_voted_patterns, networks=networks, counts=_CANDIDATES)
         windows = np.moveaxis(sample.collect(voted), -1, 0)
         layers = [_second_stage(each, sample, options.window) for each in windows]
-        for crop, out in zip(data.crops, held, strict=True):
-            if not out.any():
+        budget = sum(map(len, sample.centres))
+        for crop, chosen in zip(data.crops, _thinned(data, held, budget, rng), strict=True):
+            if not len(chosen):
                 continue
-            chosen = np.flatnonzero(out)
-            sizes = np.bincount(crop.marked.groups)[crop.marked.groups[chosen]]
-            chosen = chosen[rng.random(len(chosen)) * sizes < _PER_MARK]
             rows, columns, classes, groups = (each[chosen] for each in crop.marked)
             windows = np.moveaxis(voted(crop.pixels, flat_centres(crop, rows, columns)), -1, 0)
             for n, layer, patterns in zip(_CANDIDATES, layers, windows, strict=True):
@@ -182,3 +181,21 @@ def _held_out_scores(
                 for index, share in shares_by_mark(right, classes, groups):
                     shares.setdefault(n, {}).setdefault(index, []).append(share)
     return {n: float(np.mean([*map(np.mean, each.values())])) for n, each in shares.items()}
+
+
+def _thinned(
+    data: TrainingSet, held: list[NDArray[np.bool_]], budget: int, rng: np.random.Generator
+) -> list[Integers]:
+    """Per crop, some of its held-out pixels: about ``budget`` in all, and as many of each mark."""
+    chosen = [np.flatnonzero(each) for each in held]
+    groups = [crop.marked.groups[at] for crop, at in zip(data.crops, chosen, strict=True)]
+    sizes = [np.bincount(each) for each in groups]
+    per_mark = budget / sum(np.count_nonzero(each) for each in sizes)
+    return [
+        at[rng.random(len(at)) * size[group] < per_mark]
+        for at, group, size in zip(chosen, groups, sizes, strict=True)
+    ]
+
+
+def _part(progress: Progress, start: float, stop: float) -> Progress:
+    return lambda done: progress(start + (stop - start) * done)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .blocks import Block, Floats, Integers
-from .patterns import strips
+from .patterns import check_window, strips
 from .scores import winners
 
 # A typical pattern's lead over the runner-up, in log odds: about 98%.
@@ -23,6 +23,9 @@ class Competition:
     weights: Floats
     #: (neurons, 1).
     biases: Floats
+
+    def __post_init__(self) -> None:
+        check_window(self.window, self.weights.shape[-1])
 
     @classmethod
     def euclidean(cls, window: int, prototypes: NDArray[np.floating], patterns: Floats) -> Self:

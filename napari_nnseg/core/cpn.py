@@ -16,6 +16,8 @@ from .sample import Sample
 from .scores import softmax
 
 _PATTERNS = 65_536
+# Black has no direction. Raised by this share of the range, it is the darkest flat grey.
+_BLACK = 1e-5
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ class Cpn(Method):
         if options.distance == "euclidean":
             layer = Competition.euclidean(window, means, patterns)
         else:
-            lift = np.tile(np.repeat(data.offset / data.spread, window), window)
+            lift = np.tile(np.repeat(data.offset / data.spread + _BLACK, window), window)
             directions = _mean_directions(patterns, sample.classes, lift)
             # A pattern's own length scales all its products alike, so it cannot change the winner.
             layer = Competition.linear(window, directions, directions @ lift, patterns)
@@ -89,9 +91,6 @@ def _mean_directions(
 
 
 def _unit_columns(vectors: NDArray[np.float64]) -> NDArray[np.float64]:
-    """In place. Black has no direction of its own, so it is taken for the darkest flat grey."""
-    lengths = np.sqrt(np.einsum("ij,ij->j", vectors, vectors))
-    black = lengths < 1e-5
-    vectors /= np.where(black, 1, lengths)
-    vectors[:, black] = len(vectors) ** -0.5
+    """In place."""
+    vectors /= np.sqrt(np.einsum("ij,ij->j", vectors, vectors)) + 1e-300
     return vectors

@@ -39,6 +39,12 @@ def pattern_size(window: int, n_planes: int) -> int:
     return size
 
 
+def check_window(window: int, size: int) -> None:
+    """For a window and a count of inputs that came from a file."""
+    if window < 1 or window % 2 == 0 or size % window**2 or not 0 < size <= MAX_INPUTS:
+        raise ValueError("its window does not match its weights")
+
+
 def window_positions(shape: tuple[int, ...], centres: Integers, window: int) -> Integers:
     """(window, window, centres): flat positions in a plane, as ``centres`` are."""
     along = []

@@ -45,6 +45,17 @@ class Sample:
                 classes.append(np.repeat([k - 1 for k in each if len(each[k])], counts))
         return cls(tuple(kept), tuple(centres), np.concatenate(classes))
 
+    def thinned(self, per_class: int, rng: np.random.Generator) -> Self:
+        """About ``per_class`` pixels of each class that has more."""
+        kept = rng.random(len(self.classes)) * np.bincount(self.classes)[self.classes] < per_class
+        masks = np.split(kept, np.cumsum([len(each) for each in self.centres[:-1]], dtype=int))
+        used = [at for at, mask in enumerate(masks) if mask.any()]
+        crops, centres = (
+            (self.crops[at] for at in used),
+            (self.centres[at][masks[at]] for at in used),
+        )
+        return type(self)(tuple(crops), tuple(centres), self.classes[kept])
+
     def collect(self, patterns: Callable[[Floats, Integers], Floats]) -> Floats:
         """(values, patterns), given what makes patterns of a crop's pixels and centres."""
         pairs = zip(self.crops, self.centres, strict=True)

@@ -10,8 +10,8 @@ from typing import Self
 
 import numpy as np
 
-from .blocks import Floats
-from .network import Network
+from ..blocks import Floats
+from ..network import Network
 
 # Evening out the variances fully would raise noise to the level of the signal.
 _POWER = 0.8

@@ -1,4 +1,4 @@
-"""Backpropagation: one logistic network on the window around each pixel."""
+"""What the method learns, and how it labels a block."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from .blocks import Block, Context, Floats, Integers, TrainingSet
-from .method import Method, Progress, Report
-from .patterns import pattern_size, patterns_at
-from .sample import Sample
-from .scores import softmax, winners
-from .window_networks import NetworkOptions, WindowNetworks
+from ..blocks import Block, Context, Floats, Integers, TrainingSet
+from ..method import Method, Progress, Report
+from ..patterns import pattern_size, patterns_at
+from ..sample import Sample
+from ..scores import softmax, winners
+from .networks import NetworkOptions, WindowNetworks
+from .training import trained_networks
 
 
 @dataclass(frozen=True)
@@ -38,7 +39,7 @@ class Bpn(Method):
         size = pattern_size(options.window, data.n_channels)
         sample = Sample.of(data.crops, options.patterns, size, rng)
         patterns = sample.collect(partial(patterns_at, window=options.window))
-        return cls(WindowNetworks.trained(patterns, sample.classes, 1, options, rng, progress))
+        return cls(trained_networks(patterns, sample.classes, 1, options, rng, progress))
 
     @property
     def context(self) -> Context:

@@ -1,19 +1,19 @@
-"""A self-organising map of the windows around pixels. A pixel's class is its winning neuron."""
+"""What the method learns, and how it labels a block."""
 
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from .blocks import Block, Context, Floats, Integers, TrainingSet
-from .competition import Competition
-from .method import Method, Progress, Report
-from .naming import named_by_majority, vote_counts
-from .options import AUTO, Options, option
-from .patterns import as_pictures, pattern_size, patterns_at, window_option
-from .sample import Sample
-from .scores import softmax
-from .self_organising import learn_batch, learn_online, map_shape, neighbourhoods
+from ..blocks import Block, Context, Floats, Integers, TrainingSet
+from ..competition import Competition
+from ..method import Method, Progress, Report
+from ..naming import named_by_majority, vote_counts
+from ..options import AUTO, Options, option
+from ..patterns import as_pictures, pattern_size, patterns_at, window_option
+from ..sample import Sample
+from ..scores import softmax
+from .rules import learn_batch, learn_online, map_shape, neighbourhoods
 
 MAX_NEURONS = 255
 
@@ -37,10 +37,20 @@ class KohonenOptions(Options):
         "online is the published rule, a pattern at a time. batch is much faster.",
         choices=("batch", "online"),
     )
-    start: str = option("random", "The first weights.", choices=("random", "zero", "half"))
+    start: str = option(
+        "split",
+        "The first weights: the means of the windows split again and again, random windows, all "
+        "0, or all 0.5.",
+        choices=("split", "random", "zero", "half"),
+    )
     passes: int = option(30, "The most passes over the patterns.", low=1, high=1000)
-    radius: float = option(
-        1.0, "How far a winner pulls its neighbours at first. 0 moves it alone.", low=0.0, high=64.0
+    radius: int | str = option(
+        AUTO,
+        "How far a winner pulls its neighbours at first. auto is 0 on a line, where it then moves "
+        "alone, and half the side of a grid.",
+        low=0,
+        high=MAX_NEURONS,
+        auto=True,
     )
     rate: float = option(0.3, "The online rule's first learning rate.", low=0.001, high=1.0)
     colour: str = option(
@@ -48,7 +58,13 @@ class KohonenOptions(Options):
         "product is the published R·G·B / 2²⁴, to which pure red, green and blue are all black.",
         choices=("channels", "product"),
     )
-    patterns: int = option(4096, "The most windows to learn from.", low=16, high=4_000_000)
+    patterns: int | str = option(
+        AUTO,
+        "The most windows to learn from. auto is 1,024 a neuron, up to 16,384.",
+        low=16,
+        high=4_000_000,
+        auto=True,
+    )
 
 
 @dataclass(frozen=True)
@@ -85,6 +101,8 @@ class Kohonen(Method):
 
     layer: Competition
     product: ColourProduct | None
+    #: The map's rows and columns.
+    shape: tuple[int, ...]
     #: (neurons, values), row by row of the map.
     prototypes: Floats
     #: Each neuron's class, from 1, where the marks had classes.
@@ -92,6 +110,12 @@ class Kohonen(Method):
     n_classes: int
     #: At each pass, the mean squared difference between the patterns and their winners.
     errors: Floats
+
+    def __post_init__(self) -> None:
+        count = len(self.layer.weights)
+        names = np.arange(1, count + 1) if self.names is None else self.names
+        if names.shape != (count,) or not 1 <= names.min() <= names.max() <= self.n_classes <= 255:
+            raise ValueError("its neurons do not match its classes")
 
     @classmethod
     def training_context(cls, options: KohonenOptions) -> Context:
@@ -110,22 +134,19 @@ class Kohonen(Method):
             count = min(max(8 * data.n_classes, 4), MAX_NEURONS)
         product = ColourProduct.of(data) if options.colour == "product" else None
         size = pattern_size(window, 1 if product else data.n_channels)
-        sample = Sample.of(data.crops, options.patterns, max(size, count), rng)
+        limit = min(1024 * count, 16_384) if options.patterns == AUTO else int(options.patterns)
+        sample = Sample.of(data.crops, limit, max(size, count), rng)
         patterns = sample.collect(
             lambda pixels, at: patterns_at(product(pixels) if product else pixels, at, window)
         )
-        weights = _first_weights(options.start, count, patterns, rng)
-        bells = neighbourhoods(map_shape(count, options.layout), options.radius, options.passes)
-        if options.rule == "online":
-            errors = learn_online(weights, patterns, bells, options.rate, rng, progress)
-        else:
-            errors = learn_batch(weights, patterns, bells, progress)
+        shape = map_shape(count, options.layout)
+        weights, errors = _learned(patterns, shape, options, rng, progress)
         layer, names = Competition.euclidean(window, weights, patterns), None
         if data.n_classes:
             won = layer.winners_of(patterns) - 1
             votes = vote_counts(won, sample.classes, (count, data.n_classes))
             names, count = named_by_majority(votes, weights), data.n_classes
-        return cls(layer, product, weights, names, count, np.array(errors, np.float32))
+        return cls(layer, product, shape, weights, names, count, np.array(errors, np.float32))
 
     @property
     def context(self) -> Context:
@@ -146,13 +167,34 @@ class Kohonen(Method):
         return softmax(np.array([scores[self.names == k].max(0, initial=-np.inf) for k in classes]))
 
     def report(self) -> Report:
-        return Report(errors=self.errors, pictures=as_pictures(self.prototypes, self.layer.window))
+        note = f"A map of {' × '.join(map(str, self.shape))} neurons learned in {len(self.errors)} passes."
+        return Report(
+            (note,), self.errors, pictures=as_pictures(self.prototypes, self.layer.window)
+        )
 
     def _seen(self, block: Block) -> Block:
         return Block(self.product(block.pixels), block.inner) if self.product else block
 
 
-def _first_weights(start: str, count: int, patterns: Floats, rng: np.random.Generator) -> Floats:
-    if start == "random":
-        return patterns.T[rng.choice(patterns.shape[1], count, replace=count > patterns.shape[1])]
-    return np.full((count, len(patterns)), {"zero": 0, "half": 0.5}[start], np.float32)
+def _learned(
+    patterns: Floats,
+    shape: tuple[int, int],
+    options: KohonenOptions,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> tuple[Floats, list[float]]:
+    count, radius = shape[0] * shape[1], options.radius
+    if isinstance(radius, str):
+        radius = (shape[1] + 1) // 2 if options.layout == "grid" else 0
+    weights = np.full((count, len(patterns)), 0.5 * (options.start == "half"), np.float32)
+    if options.start == "random":
+        weights = patterns.T[rng.choice(patterns.shape[1], count, count > patterns.shape[1])]
+    elif options.start == "split":
+        learn_batch(weights, patterns, neighbourhoods(shape, 0, 1), progress)
+    bells = neighbourhoods(shape, radius, options.passes)
+    if options.rule == "online":
+        errors = learn_online(weights, patterns, bells, options.rate, rng, progress)
+    else:
+        errors = learn_batch(weights, patterns, bells, progress)
+    # Without neighbours the order is chance, so the classes may as well run from dark to bright.
+    return weights if radius else weights[np.argsort(weights.sum(1), kind="stable")], errors

@@ -1,17 +1,17 @@
-"""SVD codes: a pixel's class is the number that its quantised principal components spell."""
+"""What the method learns, and how it labels a block."""
 
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
 import numpy as np
 
-from .blocks import Block, Context, Floats, Integers, TrainingSet
+from ..blocks import Block, Context, Floats, Integers, TrainingSet
+from ..method import Extra, Method, Progress, Report
+from ..naming import named_by_majority, vote_counts
+from ..options import Options, option
+from ..scores import one_hot
 from .codebook import Codebook
 from .components import STRIP_VALUES, Components, marked_strips, projected, robust_components
-from .method import Extra, Method, Progress, Report
-from .naming import named_by_majority, vote_counts
-from .options import Options, option
-from .scores import one_hot
 
 DELTA = 0.001
 
@@ -44,7 +44,8 @@ class Quantiser:
     @classmethod
     def of(cls, components: Components, alpha: int) -> Self:
         """F is H mapped onto [δ, 1 − δ]."""
-        weights, biases, low, high, _ = components
+        weights, biases, lows, highs = components
+        low, high = lows.min(), highs.max()
         slope = (1 - 2 * DELTA) / (high - low or 1)
         weights, biases = slope * weights, slope * (biases - high) + 1 - DELTA
         return cls(alpha, (alpha * weights).astype(np.float32), (alpha * biases).astype(np.float32))

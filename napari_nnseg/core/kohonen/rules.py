@@ -3,11 +3,13 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .blocks import Floats, Integers
-from .method import Progress
-from .scores import one_hot, winners
+from ..blocks import Floats, Integers
+from ..method import Progress
+from ..scores import one_hot, winners
+
+# The batch rule has settled when a pass lowers the error by less than this share.
+_SETTLED = 5e-4
 
 
 def map_shape(count: int, layout: str) -> tuple[int, int]:
@@ -61,35 +63,43 @@ def learn_batch(
     lengths, errors = np.einsum("ij,ij->j", patterns, patterns), []
     for done, bell in enumerate(bells):
         progress(done / len(bells))
-        won, distances = _assigned(weights, patterns, lengths)
+        scores = weights @ patterns
+        scores -= 0.5 * np.vecdot(weights, weights)[:, None]
+        won, distances = winners(scores), np.maximum(lengths - 2 * scores.max(0), 0)
         errors.append(float(distances.mean()) / len(patterns))
+        # In between, an idle neuron is pulled along by its neighbours.
+        if done == 0 or bell is bells[-1]:
+            _share_with_idle(won, distances, patterns, len(weights))
         members = one_hot(won, len(weights))
         pull = bell @ members.sum(1, keepdims=True)
-        before = weights.copy()
         np.divide(bell @ (members @ patterns.T), pull, out=weights, where=pull > 0)
-        if np.array_equal(weights, before) and bell is bells[-1]:
+        at_rest = done > 0 and bells[done - 1] is bells[-1]
+        if at_rest and 0 <= errors[-2] - errors[-1] <= _SETTLED * errors[-1]:
             break
     return errors
 
 
-def _assigned(weights: Floats, patterns: Floats, lengths: Floats) -> tuple[Integers, Floats]:
-    """Each pattern's winner, from 1, and its squared distance.
+def _share_with_idle(won: Integers, distances: Floats, patterns: Floats, count: int) -> None:
+    """The tie-break, without which equal starts would give one neuron every pattern for good.
 
-    Equal starts would give one neuron every pattern for good. So a neuron that wins nothing takes
-    half of the class with the most error: the side on which its farthest pattern lies.
+    A neuron that wins nothing takes half of the class with the most error, cut across its longest
+    axis. Changes ``won`` (from 1) and the squared ``distances`` in place.
     """
-    scores = weights @ patterns
-    scores -= 0.5 * np.vecdot(weights, weights)[:, None]
-    won, distances = winners(scores), np.maximum(lengths - 2 * scores.max(0), 0)
-    counts = np.bincount(won, minlength=len(weights) + 1)
-    for idle in np.flatnonzero(counts[1:] == 0) + 1:
+    for idle in np.flatnonzero(np.bincount(won, minlength=count + 1)[1:] == 0) + 1:
         members = np.flatnonzero(won == np.bincount(won, distances).argmax())
         if not len(members):
             break
-        gaps = patterns[:, members]
+        gaps = patterns.take(members, 1)
         gaps -= gaps.mean(1, keepdims=True)
         distances[members] = np.einsum("ij,ij->j", gaps, gaps)
-        side: NDArray[np.bool_] = gaps[:, distances[members].argmax()] @ gaps > 0
-        if not side.all():
+        # Two steps of power iteration from the farthest pattern come close to that axis.
+        along = gaps[:, distances[members].argmax()] @ gaps
+        for _ in range(2):
+            axis = gaps @ along
+            along = axis / (np.linalg.norm(axis) + 1e-30) @ gaps
+        side = along > 0
+        if side.any() and not side.all():
             won[members[side]] = idle
-    return won, distances
+            for half in (side, ~side):
+                shift = along[half].mean()
+                distances[members[half]] -= shift * (2 * along[half] - shift)

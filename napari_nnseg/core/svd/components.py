@@ -6,14 +6,14 @@ from typing import NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import Crop, Floats, Integers
+from ..blocks import Crop, Floats, Integers
 
 Doubles = NDArray[np.float64]
 
 #: So many values, and what is made of them, stay in the processor's cache.
 STRIP_VALUES = 98_304
-# Less variance than this share of the greatest is rounding, as in grey saved as RGB.
-_NO_VARIANCE = 1e-11
+# On pixels that span about 1, less variance per channel is rounding, as in grey saved as RGB.
+_NO_VARIANCE = 1e-12
 # A hot pixel lies beyond the solid range by this share of it, and so many deviations out.
 _HOT_SHARE, _HOT_DEVIATIONS = 0.5, 6.0
 # One hot pixel's variance can hide a lesser one.
@@ -49,31 +49,36 @@ class Components(NamedTuple):
 
     weights: Doubles
     biases: Doubles
-    low: float
-    high: float
-    #: The range of H without the pixels that stand alone.
-    solid: tuple[float, float]
+    #: The least and the greatest H in each strip.
+    lows: Doubles
+    highs: Doubles
 
     @classmethod
     def of(cls, strips: Sequence[Strip], spread: Doubles, most: int) -> Self:
         """``spread`` restores the channels' own units, which decide what is strongest."""
         mean, covariance = _moments(strips)
         weights = _projection(covariance, spread / spread.max())[:most]
-        biases = -weights @ mean[:, None]
-        ends = np.array([_ends(projected(weights, biases, s.values), s.width) for s in strips])
-        lows, highs = ends[:, 0].min(0).tolist(), ends[:, 1].max(0).tolist()
-        return cls(weights, biases, lows[0], highs[0], (lows[1], highs[1]))
+        biases = -weights @ mean
+        products = (_product(weights.astype(np.float32), strip.values) for strip in strips)
+        ends = np.array([(rows.min(1), rows.max(1)) for rows in products]) + biases
+        return cls(weights, biases[:, None], ends[:, 0].min(1), ends[:, 1].max(1))
 
     def without_hot_pixels(self, strips: Sequence[Strip]) -> list[Strip] | None:
         """None if there are none."""
-        reach = _HOT_SHARE * (self.solid[1] - self.solid[0])
-        low = min(self.solid[0] - reach, -_HOT_DEVIATIONS)
-        high = max(self.solid[1] + reach, _HOT_DEVIATIONS)
-        if low <= self.low and self.high <= high:
-            return None
-        rows = (projected(self.weights, self.biases, strip.values) for strip in strips)
-        masks = ((h.min(0) >= low) & (h.max(0) <= high) for h in rows)
+        # Mostly the two strips that hold the extremes are enough to clear them.
+        for some in ([strips[int(self.lows.argmin())], strips[int(self.highs.argmax())]], strips):
+            ends = np.array([_solid_range(self._rows(strip), strip.width) for strip in some])
+            low, high = ends.min(), ends.max()
+            reach = _HOT_SHARE * (high - low)
+            low, high = min(low - reach, -_HOT_DEVIATIONS), max(high + reach, _HOT_DEVIATIONS)
+            if low <= self.lows.min() and self.highs.max() <= high:
+                return None
+        masks = ((h.min(0) >= low) & (h.max(0) <= high) for h in map(self._rows, strips))
         return [strip.where(mask) for strip, mask in zip(strips, masks, strict=True) if mask.any()]
+
+    def _rows(self, strip: Strip) -> Floats:
+        weights, biases = self.weights.astype(np.float32), self.biases.astype(np.float32)
+        return projected(weights, biases, strip.values)
 
 
 def robust_components(
@@ -85,40 +90,42 @@ def robust_components(
         if not (rest := found.without_hot_pixels(strips)):
             break
         # Dots on a flat ground are all there is to see.
-        if (calmer := Components.of(rest, spread, most)).low == calmer.high:
+        if not (calmer := Components.of(rest, spread, most)).weights.any():
             break
         found, strips = calmer, rest
     return found, strips
 
 
-def projected(weights: NDArray[np.floating], biases: NDArray[np.floating], x: Floats) -> Floats:
-    narrow = weights.astype(np.float32)
-    # A product over a single channel does not reach BLAS.
-    rows = narrow * x if len(x) == 1 else narrow @ x
-    rows += biases.astype(np.float32)
+def projected(weights: Floats, biases: Floats, values: Floats) -> Floats:
+    rows = _product(weights, values)
+    rows += biases
     return rows
+
+
+def _product(weights: Floats, values: Floats) -> Floats:
+    # A matrix product over a single channel does not reach BLAS.
+    return weights * values if len(values) == 1 else weights @ values
 
 
 def _moments(strips: Sequence[Strip]) -> tuple[Doubles, Doubles]:
     """In float64, since the weakest component is a small difference of large sums."""
-    # Measured from one of the pixels, a constant channel has exactly no variance.
-    origin = strips[0].values[:, :1].astype(np.float64)
-    count, sums, products = 0, np.zeros(len(origin)), np.zeros((len(origin), len(origin)))
+    size = len(strips[0].values)
+    count, sums, products = 0, np.zeros(size), np.zeros((size, size))
+    ones = np.ones(max(len(strip.marks) for strip in strips))
     for strip in strips:
         values = strip.values.astype(np.float64)
-        values -= origin
-        count += values.shape[1]
-        sums += np.einsum("ij->i", values)
+        count += len(strip.marks)
+        sums += np.vecdot(values, ones[: len(strip.marks)])
         # BLAS's matrix product is several times slower than dot products on so few rows.
-        products += np.vecdot(values[:, None], values) if len(values) < 8 else values @ values.T
+        products += np.vecdot(values[:, None], values) if size < 8 else values @ values.T
     mean = sums / count
-    return origin[:, 0] + mean, products / count - np.outer(mean, mean)
+    return mean, products / count - np.outer(mean, mean)
 
 
 def _projection(covariance: Doubles, units: Doubles) -> Doubles:
     """S⁻¹Uᵀ for scaled pixels, strongest first; one row of zeros if nothing varies."""
     variances, axes = np.linalg.eigh(covariance)
-    kept = variances > max(_NO_VARIANCE * variances[-1], 0)
+    kept = variances > _NO_VARIANCE * len(units)
     if not kept.any():
         return np.zeros((1, len(units)))
     # What varies is settled before the units come in, so a faint channel is not lost to rounding.
@@ -129,12 +136,11 @@ def _projection(covariance: Doubles, units: Doubles) -> Doubles:
     return signs[:, None] * turn @ (axes / deviations).T
 
 
-def _ends(rows: Floats, width: int) -> list[list[float]]:
-    """Low and high, each as it is and as far as two pixels, two steps apart, both reach."""
+def _solid_range(rows: Floats, width: int) -> list[float]:
+    """How low and how high H goes in two pixels at once that are two steps apart."""
     ends = []
     for outer, inner in ((np.minimum, np.maximum), (np.maximum, np.minimum)):
         values = outer.reduce(rows)
         pairs = (inner(values[:-step], values[step:]) for step in (2, 2 * width) if step)
-        solid = outer.reduce([outer.reduce(each, initial=0) for each in pairs])
-        ends.append([outer.reduce(values), solid])
+        ends.append(outer.reduce([outer.reduce(each, initial=0) for each in pairs]))
     return ends

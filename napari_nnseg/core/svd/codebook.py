@@ -12,8 +12,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from .blocks import Floats, Integers
-from .naming import nearest
+from ..blocks import Floats, Integers
+from ..naming import nearest
 
 MAX_CODES = 65_535
 _TABLE_SIZE = 2**21
