@@ -40,4 +40,4 @@ def run(arguments: Namespace) -> None:
     if not arguments.output:
         show_table(areas)
     if arguments.objects:
-        tabulating.write_objects(arguments, labels, image)
+        tabulating.write_objects(arguments, labels, regions, image)

@@ -83,7 +83,7 @@ def run(arguments: Namespace) -> None:
     if arguments.areas:
         tabulating.write_areas(arguments, labels, regions, arguments.areas)
     if arguments.objects:
-        tabulating.write_objects(arguments, labels, image)
+        tabulating.write_objects(arguments, labels, regions, image)
 
 
 def _check_paths(arguments: Namespace) -> None:
@@ -96,7 +96,5 @@ def _check_paths(arguments: Namespace) -> None:
     )
     check_target(arguments.output, arguments.overwrite)
     tabulating.check_tables(arguments, arguments.areas)
-    if arguments.regions and not arguments.areas:
-        raise ValueError(
-            "--regions applies to the table of areas. Add --areas CSV, or use --within."
-        )
+    if arguments.regions and not (arguments.areas or arguments.objects):
+        raise ValueError("--regions applies to tables. Add --areas CSV, or use --within.")

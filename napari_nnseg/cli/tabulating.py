@@ -39,13 +39,15 @@ def write_areas(arguments: Namespace, labels: "Result", regions: Any, to: Path |
     return table
 
 
-def write_objects(arguments: Namespace, labels: "Result", image: "Image | None") -> None:
+def write_objects(
+    arguments: Namespace, labels: "Result", regions: Any, image: "Image | None"
+) -> None:
     from ..io.outputs import unsplit_note
     from ..io.tables import write_table
     from ..pipeline.objects import measure_objects
 
     with progress_bar("Objects") as progress:
         settings = arguments.min_size, arguments.split, progress
-        table = measure_objects(labels, image, *settings, ignore=arguments.ignore)
+        table = measure_objects(labels, image, *settings, regions=regions, ignore=arguments.ignore)
     write_table(table, arguments.objects, arguments.overwrite)
     say(" ".join([f"Wrote {arguments.objects}: {len(table):,} objects.", *unsplit_note(table)]))

@@ -37,6 +37,8 @@ def run(arguments: Namespace) -> None:
     flags.check_outputs(
         [arguments.output], [p for pair in pairs for p in pair if isinstance(p, Path)], True
     )
+    if not pairs:
+        raise ValueError("There are no images to learn from, other than earlier results.")
     with progress_bar("Reading") as progress:
         for file, given in pairs:
             images.append(flags.open_image(arguments, file))
@@ -49,8 +51,7 @@ def run(arguments: Namespace) -> None:
 
 def _pairs(arguments: Namespace) -> list[tuple[Path, Any]]:
     """Each image's file, with its annotations' file, or its class, or None."""
-    from ..io.batch_names import annotations_for, without_results
-    from ..io.images import image_files, is_zarr
+    from ..io.batch_names import annotations_for, input_files, is_folder
     from ..io.tile_folders import class_folders, tiles_by_class
 
     inputs, supervised = arguments.inputs, method_named(arguments.method).supervised
@@ -59,7 +60,7 @@ def _pairs(arguments: Namespace) -> list[tuple[Path, Any]]:
         say(f"Learning from {len(tiles)} tiles, with each subfolder of {inputs[0]} as a class.")
         return list(tiles)
     if not supervised and (arguments.no_annotations or len(inputs) == 1):
-        return [(file, None) for file in without_results(image_files(inputs))]
+        return [(file, None) for file in input_files(inputs)]
     if not supervised:
         _refuse_if_ambiguous(inputs)
     if len(inputs) % 2 or arguments.no_annotations:
@@ -69,8 +70,8 @@ def _pairs(arguments: Namespace) -> list[tuple[Path, Any]]:
         )
     pairs: list[tuple[Path, Any]] = []
     for images, marks in zip(inputs[::2], inputs[1::2], strict=True):
-        files = without_results(image_files(images))
-        if marks.is_dir() and not is_zarr(marks):
+        files = input_files(images)
+        if is_folder(marks):
             pairs += [(file, annotations_for(file, marks)) for file in files]
         elif len(files) == 1:
             pairs.append((files[0], marks))

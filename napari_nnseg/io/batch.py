@@ -2,7 +2,7 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import (
     FIRST_COMPLETED,
     CancelledError,
@@ -27,9 +27,8 @@ from ..pipeline.tiles import one_blas_thread, thread_count
 from .annotation_files import read_annotations
 from .batch_folder import BatchFolder, Task
 from .batch_job import Job, Outcome
-from .batch_names import result_stems, without_results
+from .batch_names import Paths, input_files, is_folder, result_stems
 from .cluster import Cluster, active_cluster
-from .images import image_files, is_zarr
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -38,8 +37,6 @@ SUFFIXES = (".tif", ".ome.tif", ".ome.zarr", ".png", ".geojson")
 # Results up to the first size are one thread's work. So are those up to the second, where there
 # are files enough for all threads. Larger ones are shared out tile by tile.
 _SMALL_BYTES, _MEDIUM_BYTES = 2**22, 2**27
-
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 
 @dataclass
@@ -125,8 +122,8 @@ def predict_files(
         tuple(name for name in names if output_kind(type(model.fitted), name) != LABELS),
         suffix,
     )
-    drawn = {Path(each).resolve() for each in (within, regions) if isinstance(each, str | PathLike)}
-    sources = [each for each in without_results(image_files(paths)) if each.resolve() not in drawn]
+    drawn = [each for each in (job.within, job.regions) if isinstance(each, Path)]
+    sources = [each for each in input_files(paths) if each.resolve() not in drawn]
     if not sources:
         raise ValueError("There are no images to label, other than results of earlier batches.")
     with active_cluster() as cluster:
@@ -137,8 +134,9 @@ def predict_files(
 def _drawn(given: Any) -> Any:
     if not isinstance(given, str | PathLike):
         return given
-    path = Path(given).expanduser().resolve()
-    return path if path.is_dir() and not is_zarr(path) else read_annotations(given)
+    if not is_folder(path := Path(given).expanduser().resolve()):
+        read_annotations(given)  # Refused once now, rather than for each image.
+    return path
 
 
 class _Run:

@@ -1,11 +1,13 @@
 """What a batch does to each file, wherever it runs."""
 
+import hashlib
 import math
 import tempfile
 from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,7 +15,7 @@ import numpy as np
 
 from .. import __version__
 from ..core.method import Progress
-from ..pipeline.annotations import Annotations, as_annotations
+from ..pipeline.annotations import as_annotations
 from ..pipeline.image import as_image
 from ..pipeline.measurements import class_areas
 from ..pipeline.model import Model
@@ -22,7 +24,7 @@ from ..pipeline.prediction import LABELS, Prediction
 from ..pipeline.progress import part_of
 from ..pipeline.stored import stored
 from .annotation_files import read_annotations
-from .batch_names import annotations_for
+from .batch_names import annotations_for, is_folder
 from .exports import write_result
 from .images import read_image
 from .ledger import digest, digest_of
@@ -47,7 +49,7 @@ class Job:
     series: int | None
     pixel_size: float | None
     spacing: Mapping[str, float] | None
-    #: None, annotations or a mask for all images; or a folder with a file for each.
+    #: None, annotations, a mask or their file, for all images; or a folder with a file for each.
     within: Any
     regions: Any
     ignored: tuple[int, ...]
@@ -70,7 +72,7 @@ class Job:
         return digest_of([self.model_digest, self.ignored, drawn])
 
     def recipe(self, source: Path) -> str:
-        folders = [each for each in (self.within, self.regions) if isinstance(each, Path)]
+        folders = filter(is_folder, (self.within, self.regions))
         drawn = [digest(annotations_for(source, folder)) for folder in folders]
         reading = [self.axes and self.axes.upper(), self.series, self.pixel_size, self.spacing]
         return digest_of([self.study, reading, drawn])
@@ -123,7 +125,10 @@ class Job:
             notes += write_output(prediction, output, path, False, next(steps), executor)
         if self.objects:
             settings = self.min_size, self.split, next(steps)
-            table = measure_objects(labels, prediction.image, *settings, ignore=self.ignored)
+            table = measure_objects(
+                labels, prediction.image, *settings, regions=regions, ignore=self.ignored
+            )
+            table.insert(0, "file", source.name)
             write_table(table, folder / self.file_name(stem, OBJECTS))
             notes += unsplit_note(table)
         rows = areas.assign(version=__version__).to_dict("records")
@@ -137,7 +142,8 @@ class Job:
         Only the caller writes among the results, so a worker that dies leaves nothing there.
         """
         source, stem, max_bytes = item
-        if not source.exists():  # Not on this worker's disks: the caller has to read it.
+        needed = (each for each in (source, self.within, self.regions) if isinstance(each, Path))
+        if not all(each.exists() for each in needed):  # Not on this worker: the caller must read.
             return None
         with tempfile.TemporaryDirectory(prefix="nnseg-") as name, ThreadPoolExecutor(1) as thread:
             scratch = Path(name)
@@ -147,15 +153,20 @@ class Job:
 
 
 def _marks_for(source: Path, given: Any) -> Any:
-    return read_annotations(annotations_for(source, given)) if isinstance(given, Path) else given
+    if not isinstance(given, Path):
+        return given
+    return read_annotations(annotations_for(source, given) if is_folder(given) else given)
 
 
 def _digest_of_marks(given: Any) -> Any:
     if given is None or isinstance(given, Path):
-        return given and "one for each image"
-    from dask.base import tokenize
-
-    marks: Annotations = as_annotations(given, ())
+        return given and ("one for each image" if is_folder(given) else digest(given))
+    marks, paint = as_annotations(given, ()), hashlib.sha256()
     shapes = [{**vars(each), "geometry": each.geometry.wkb_hex} for each in marks.shapes]
-    painted = None if marks.painted is None else tokenize(np.asarray(marks.painted))
-    return [shapes, marks.classes, painted]
+    if marks.painted is not None:
+        *planes, height, width = marks.painted.shape
+        paint.update(str((planes, height, width, marks.painted.dtype)).encode())
+        for plane, top in product(np.ndindex(*planes), range(0, height, 1024)):
+            index = (*(slice(at, at + 1) for at in plane), slice(top, top + 1024), slice(None))
+            paint.update(np.asarray(marks.painted[index]).tobytes())
+    return [shapes, marks.classes, paint.hexdigest()]

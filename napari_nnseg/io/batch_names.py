@@ -6,24 +6,64 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
 from itertools import count
+from os import PathLike
 from pathlib import Path
+from typing import Any
 
 from .annotation_files import SHAPE_SUFFIXES
-from .images import IMAGE_SUFFIXES
+from .images import (
+    IMAGE_SUFFIXES,
+    PICTURE_SUFFIXES,
+    VENDOR_SUFFIXES,
+    image_files,
+    is_zarr,
+    stored_series,
+)
 from .ledger import Ledger, is_unchanged, result_files
+from .pictures import RECORD_KEY
 
 # Leaves room for the rest of a name within the 255 bytes of most file systems.
 _STEM_BYTES = 180
+
+Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 
 def stem_of(path: Path) -> str:
     return re.sub(r"\.ome$", "", path.stem, flags=re.IGNORECASE)
 
 
-def without_results(files: Sequence[Path]) -> list[Path]:
-    """Leave out what a batch wrote, whichever folder it wrote to."""
-    written = cache(result_files)
-    return [each for each in files if each.name not in written(each.absolute().parent)]
+def is_folder(path: Any) -> bool:
+    return isinstance(path, Path) and path.is_dir() and not is_zarr(path)
+
+
+def input_files(paths: Paths) -> list[Path]:
+    """As `image_files`, without a batch's results, or any other of ours that a folder holds."""
+    given = [
+        Path(each).expanduser()
+        for each in ([paths] if isinstance(paths, str | PathLike) else paths)
+    ]
+    named, written = set(given), cache(result_files)
+    return [
+        each
+        for each in image_files(given)
+        if each.name not in written(each.absolute().parent)
+        and (each in named or not _is_result(each))
+    ]
+
+
+def _is_result(file: Path) -> bool:
+    import PIL.Image
+
+    try:
+        if file.suffix.lower() in PICTURE_SUFFIXES:
+            with PIL.Image.open(file) as picture:  # The header alone.
+                return RECORD_KEY in picture.info
+        ours = f'{{"{RECORD_KEY}": {{'
+        return file.suffix.lower() not in VENDOR_SUFFIXES and stored_series(file)[
+            0
+        ].record.startswith(ours)
+    except Exception:  # Whatever is wrong with it is reported when its turn comes.
+        return False
 
 
 def annotations_for(image: Path, folder: Path) -> Path:

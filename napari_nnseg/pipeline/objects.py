@@ -10,6 +10,7 @@ import numpy as np
 from ..core.blocks import Integers, Window
 from ..core.method import Progress
 from .components import Joiner, Rim, pieces_of
+from .drawn_regions import DrawnRegions
 from .image import Image
 from .labels import (
     ClassChoice,
@@ -41,6 +42,7 @@ def measure_objects(
     split: bool = False,
     progress: Progress | None = None,
     *,
+    regions: Any = None,
     ignore: ClassChoice = (),
     **source: Any,
 ) -> "pd.DataFrame":
@@ -56,6 +58,8 @@ def measure_objects(
         Leave out objects with fewer pixels (voxels, in a stack).
     split : bool
         Cut objects at their narrow necks, so that nuclei that touch count separately.
+    regions : Annotations or array
+        Adds the region that holds each object's centre: the topmost, or 0 for none.
     ignore : names or ids
         Classes to leave out, beside those whose name ends in ``*``.
     classes, axes, pixel_size, spacing
@@ -72,6 +76,7 @@ def measure_objects(
     check_min_size(min_size)
     result, image = as_result(result, image, **source)
     check_measurable(result)
+    drawn = None if regions is None else DrawnRegions(regions, result)
     volumes, tables = volumes_of(result, image, ignored_ids(result.classes, ignore)), []
     for index, volume in enumerate(volumes):
         part = part_of(progress, index / len(volumes), (index + 1) / len(volumes))
@@ -79,7 +84,8 @@ def measure_objects(
         if split:
             tally = split_objects(volume, tally, part_of(part, 0.3, 1))
             tally = chosen(tally, tally["sum", "pixels"] >= min_size)
-        tables.append(pd.DataFrame(_columns(volume, tally), copy=False))
+        places = _region_columns(volume, tally, drawn) if drawn else {}
+        tables.append(pd.DataFrame(places | _columns(volume, tally), copy=False))
     table = pd.concat(tables, ignore_index=True)
     table.insert(0, "object", np.arange(1, len(table) + 1))
     return table
@@ -130,13 +136,29 @@ def _pieces(volume: Volume, min_size: int, place: tuple[int, Window]) -> tuple[I
     return (np.cumsum(kept, dtype=np.int32) * kept)[numbers], chosen(tally, kept[1:])
 
 
+def _region_columns(volume: Volume, tally: Tally, drawn: DrawnRegions) -> dict[str, Any]:
+    import pandas as pd
+
+    z, y, x = ((tally["sum", axis] / tally["sum", "pixels"] + 0.5).astype(int) for axis in "ZYX")
+    numbers = np.zeros(len(z), np.int64)
+    for (depth, *_), near in pd.Series(z).groupby([z, y // 512, x // 512]).indices.items():
+        top, left = y[near].min(), x[near].min()
+        window = slice(top, y[near].max() + 1), slice(left, x[near].max() + 1)
+        numbers[near] = drawn.topmost(volume.tile(depth, window))[y[near] - top, x[near] - left]
+    names = {number: drawn.name(number) if number else "" for number in set(numbers.tolist())}
+    return {
+        "region": numbers,
+        "region_name": np.array([names[n] for n in numbers.tolist()], object),
+    }
+
+
 def _columns(volume: Volume, tally: Tally) -> dict[str, Any]:
     result, pixels = volume.result, tally["sum", "pixels"]
     ids, sizes = tally["max", "class"].astype(np.int64), dict(zip("ZYX", volume.shape, strict=True))
     axes = "XYZ" if sizes["Z"] > 1 else "XY"
     columns: dict[str, Any] = {a.lower(): np.full(len(ids), at) for a, at in volume.at.items()}
     if result.layout.kind == "regions":
-        columns["region"] = ids
+        columns["label"] = ids
     else:
         columns |= {
             "class": np.array(class_names(result.classes, ids.tolist()), object),

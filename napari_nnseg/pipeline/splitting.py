@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..core.blocks import Integers
 from ..core.method import Progress
-from .components import pieces_of
+from .components import pieces_of, runs_of
 from .tally import Tally, chosen, stacked, tally_of
 from .tiles import in_parallel
 from .volumes import Volume
@@ -24,6 +24,8 @@ _GROUP_PIXELS = 1_000_000
 # A neck is narrower than the smaller body by this share of its radius, and by more than the
 # pixel that a jagged outline accounts for.
 _NECK_SHARE, _NECK_PIXELS = 0.1, 1.0
+# A few small holes are flaws in a body, such as nucleoli. More are the gaps in a sheet of cells.
+_FLAW_COUNT, _FLAW_SHARE = 3, 0.15
 
 
 def split_objects(volume: Volume, objects: Tally, progress: Progress) -> Tally:
@@ -120,11 +122,11 @@ def cut_at_necks(mask: NDArray[np.bool_], steps: NDArray[Any]) -> Integers:
     from scipy import ndimage
     from skimage.segmentation import watershed
 
-    if mask.all():
-        return mask.astype(np.int32)
-    kept = slice(None) if len(mask) > 1 else 0
-    depth = ndimage.distance_transform_edt(mask[kept], steps if len(mask) > 1 else steps[1:])
-    basins = watershed(-depth, mask=mask[kept])
+    inside = mask if len(mask) > 1 else mask[0]
+    if (solid := _without_flaws(inside)).all():
+        return pieces_of(mask)[0]
+    depth = ndimage.distance_transform_edt(solid, steps[-inside.ndim :])
+    basins = watershed(-depth, mask=solid)
     peaks = np.zeros(basins.max() + 1)
     np.maximum.at(peaks, basins.ravel(), depth.ravel())
     pairs, places = _contacts(basins)
@@ -134,7 +136,26 @@ def cut_at_necks(mask: NDArray[np.bool_], steps: NDArray[Any]) -> Integers:
     keys = pairs.min(axis=0).astype(np.int64) * len(peaks) + pairs.max(axis=0)
     order = order[np.sort(np.unique(keys[order], return_index=True)[1])]
     owners = _merged(peaks.tolist(), pairs[:, order].T.tolist(), passes[order].tolist())
-    return np.unique(owners, return_inverse=True)[1][basins].reshape(mask.shape)
+    return pieces_of(np.array(owners, np.int32)[basins] * inside)[0].reshape(mask.shape)
+
+
+def _without_flaws(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
+    """Left open, a hole would look like a pair of necks."""
+    gaps, count = pieces_of(~mask)
+    enclosed = np.arange(count + 1) > 0
+    for axis in range(gaps.ndim):
+        enclosed[gaps.take([0, -1], axis)] = False
+    if not enclosed.any():
+        return mask
+    runs, bodies = runs_of(gaps), pieces_of(mask)[0].ravel()
+    holes, first_runs = np.unique(runs.values, return_index=True)
+    holes, first_runs = holes[enclosed[holes]], first_runs[enclosed[holes]]
+    owners = bodies[runs.starts[first_runs] - 1]
+    small = (
+        np.bincount(runs.values, runs.lengths)[holes] <= _FLAW_SHARE * np.bincount(bodies)[owners]
+    )
+    enclosed[holes] = small & (np.bincount(owners)[owners] <= _FLAW_COUNT)
+    return mask | enclosed[gaps]
 
 
 def _merged(peaks: list[float], pairs: list[list[int]], passes: list[float]) -> list[int]:

@@ -164,9 +164,11 @@ def test_results_are_not_inputs_and_inputs_are_not_replaced(model, study):
     mine = (images / "a_labels.tif").read_bytes()
     assert len(nnseg.predict_files(model, images, images, overwrite=True).done) == 4
     assert (images / "a_labels.tif").read_bytes() == mine
+    for name in ("other.tif", "other.png", "other.ome.zarr"):
+        nnseg.write_labels(discs()[2], images / name, classes=model.classes)
     again = nnseg.predict_files(model, images, images)
     assert len(again.skipped) == 4 and not again.done
-    assert len(nnseg.predict_files(model, list(images.glob("*.[tT]*")), out).done) == 4
+    assert len(nnseg.predict_files(model, images.glob("[abc]*"), out).done) == 4
 
 
 @pytest.mark.parametrize("stop", [KeyboardInterrupt, ValueError])
@@ -206,6 +208,17 @@ def test_each_image_can_have_its_own_regions(model, study):
     assert names(nnseg.predict_files(model, images, out, within=drawn, regions=drawn).skipped) == [
         "c.tif"
     ]
+
+
+def test_a_changed_mask_is_another_setting(model, study):
+    images, out = study
+    mask = discs()[1] > 0
+    assert (
+        nnseg.predict_files(model, images, out, within=mask).summary.pixels.sum() == 3 * mask.sum()
+    )
+    assert not nnseg.predict_files(model, images, out, within=mask.copy()).done
+    with pytest.raises(ValueError, match="other regions"):
+        nnseg.predict_files(model, images, out, within=~mask)
 
 
 def test_other_formats_and_outputs(model, study):

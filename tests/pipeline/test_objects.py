@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from skimage.measure import label, regionprops_table
 
-from napari_nnseg import LabelClass
+from napari_nnseg import LabelClass, Shape
 from napari_nnseg.pipeline import splitting
 from napari_nnseg.pipeline.image import Image, as_image
 from napari_nnseg.pipeline.objects import measure_objects
@@ -99,6 +99,30 @@ def test_splitting_follows_the_spacing_and_keeps_classes_apart():
     table = measure_objects(2 - labels, split=True, axes="ZYX", spacing={"Z": 3, "Y": 1, "X": 1})
     np.testing.assert_allclose(table.z[table.class_id == 1], [8, 15], atol=0.2)
     assert table.pixels[table.class_id == 1].sum() == labels.sum()
+
+
+@pytest.mark.parametrize("shape", [(1, 40, 60), (30, 40, 60)])
+def test_a_nucleolus_does_not_split_its_nucleus(shape):
+    centre = [(shape[0] // 2, 20, 30)]
+    labels = balls(shape, centre, 12, steps=(1, 1, 0.5)) - balls(shape, centre, 2)
+    assert measure_objects(labels, split=True, axes="ZYX").pixels.tolist() == [labels.sum()]
+
+
+def test_a_sheet_of_cells_is_split_along_its_gaps():
+    labels = balls((100, 100), 20 * np.indices((4, 4)).reshape(2, -1).T + 20, 11)
+    assert [len(measure_objects(labels, split=split)) for split in (False, True)] == [1, 16]
+
+
+def test_objects_are_placed_in_regions():
+    labels = balls((600, 60), [(10, 10), (10, 30), (300, 10), (550, 10)], 4)
+    regions = [
+        Shape.rectangle(0, 0, 60, 400, name="all"),
+        Shape.rectangle(25, 0, 9, 20, name="top"),
+    ]
+    table = measure_objects(labels, regions=regions)
+    assert table.region.tolist() == [1, 2, 1, 0]
+    assert table.region_name.tolist() == ["all", "top", "all", ""]
+    assert measure_objects(0 * labels, regions=regions).empty
 
 
 def test_splitting_in_many_groups_loses_and_repeats_nothing(monkeypatch):
