@@ -34,9 +34,10 @@ class Hyperstack:
 
     @property
     def dtype(self) -> np.dtype:
-        """Image files have no booleans and no half floats."""
-        dtype = self.layout.dtype
-        return np.dtype({"bool": "u1", "float16": "f4"}.get(dtype.name, dtype))
+        """Image files have no booleans, half floats or 64-bit integers."""
+        dtype, wide = self.layout.dtype, "f8" if self.layout.kind == "picture" else "u4"
+        instead = {"bool": "u1", "float16": "f4", "int64": wide, "uint64": wide}
+        return np.dtype(instead.get(dtype.name, dtype))
 
     @property
     def counts(self) -> tuple[int, int, int]:

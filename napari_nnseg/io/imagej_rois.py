@@ -96,6 +96,9 @@ def _shape(roi: ImagejRoi, class_id: int) -> Shape:
         raise ValueError(f"{roi.name!r} has coordinates that are not numbers")
     if roi.roitype in _AREAS and len(points) > 2:
         return Shape(shapely.Polygon(points), **rest)
+    if roi.roitype == ROI_TYPE.POINT and roi.integer_coordinates is not None:
+        # The pixels that ImageJ measures. The meaning of the fractions varies with its version.
+        points = roi.integer_coordinates + np.array([roi.left, roi.top], float)
     # ImageJ puts the whole numbers of lines and points at pixel centres, unlike those of areas.
     if roi.roitype == ROI_TYPE.POINT or len(points) == 1:
         return Shape(shapely.MultiPoint(points + 0.5), **rest)

@@ -1,6 +1,7 @@
 """Label images, ours or another program's, as results or as annotations."""
 
 import json
+import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -99,7 +100,12 @@ def _classes(record: dict[str, Any]) -> tuple[LabelClass, ...]:
 
 
 def _ours(series: Series, record: dict[str, Any]) -> Result:
-    image = Image(series.levels, series.axes, record["spacing"], record["calibrated"])
+    spacing, calibrated = record["spacing"], record["calibrated"]
+    # The record is exact where TIFF's fractions are not, but Fiji may have set another scale.
+    stated = series.spacing.get("X") if series.calibrated else None
+    if stated and not math.isclose(stated, spacing.get("X", 0), rel_tol=1e-4):
+        spacing, calibrated = series.spacing, series.calibrated
+    image = Image(series.levels, series.axes, spacing, calibrated)
     height, width = record["full_shape"]
     result = Result.of_labels(image, _classes(record), (height, width))
     layout = _layout(record, image.dtype)

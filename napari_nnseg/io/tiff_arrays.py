@@ -16,10 +16,11 @@ from numpy.typing import NDArray
 
 from .arrays import LazyArray, as_slices
 from .refusals import Refused, reading
+from .segment_cache import SegmentCache
 
-# Neighbouring windows share tiles, and a whole row of windows shares its strips.
-_TILE_CACHE_BYTES, _STRIP_CACHE_BYTES = 64 * 2**20, 384 * 2**20
 MAX_SEGMENT_BYTES = 2**31
+# A whole row of windows shares its strips, so they need more room than tiles.
+_tiles, _strips = SegmentCache(64 * 2**20), SegmentCache(384 * 2**20)
 
 
 class _Page(NamedTuple):
@@ -60,9 +61,9 @@ class TiffArray(LazyArray):
                 f"{MAX_SEGMENT_BYTES >> 20} MB. Save it as a tiled TIFF."
             )
         self._pages = [_located(page) for page in stored]
-        decode = partial(key.decode, jpegheader=key.jpegheader)
-        room = (_TILE_CACHE_BYTES if key.is_tiled else _STRIP_CACHE_BYTES) // size
-        self._decoded = lru_cache(max(room, 1))(partial(_decoded, self._pages, decode))
+        self._decode = partial(key.decode, jpegheader=key.jpegheader)
+        self._cache, self._segment_bytes = _tiles if key.is_tiled else _strips, size
+        self._identity = object()
 
     @staticmethod
     def suits(stored: tifffile.TiffPageSeries) -> bool:
@@ -103,6 +104,10 @@ class TiffArray(LazyArray):
                     plane[into_rows, into_columns] = values[0, rows, columns, *samples]
         return result
 
+    def _decoded(self, page: int, segment: int) -> Any:
+        decode = partial(_decoded, self._pages[page], segment, self._decode)
+        return self._cache.get((self._identity, page, segment), self._segment_bytes, decode)
+
 
 def _pieces(span: range, side: int) -> Iterator[tuple[int, slice, slice]]:
     """Each segment that a span touches, the part of it to take, and where that part goes."""
@@ -127,9 +132,9 @@ def _located(page: Any) -> _Page:
     return _Page(path, stamp, page.dataoffsets, page.databytecounts, page.jpegtables)
 
 
-def _decoded(pages: Sequence[_Page], decode: Any, page: int, segment: int) -> Any:
+def _decoded(page: _Page, segment: int, decode: Any) -> Any:
     """(1, rows, columns, samples), or None where a scanner left the tile out."""
-    path, stamp, offsets, counts, tables = pages[page]
+    path, stamp, offsets, counts, tables = page
     if segment >= len(offsets) or not (offsets[segment] and counts[segment]):
         return None
     _check_unchanged(path, stamp)

@@ -90,8 +90,8 @@ def _imagej_options(result: Result) -> dict[str, Any]:
 def _lut(classes: Sequence[LabelClass], top: int) -> NDArray[np.uint16]:
     lut = np.zeros((3, 256), np.uint16)
     for each in classes:
-        # Small ids may share the first entry with 0, and a class matters more than no class.
-        lut[:, each.id * 256 // (top + 1)] = np.multiply(rgb_colour(each.colour), 257)
+        entry = min(int(each.id * 256 / (top + 1) + 0.5), 255)
+        lut[:, entry] = np.multiply(rgb_colour(each.colour), 257)
     return lut
 
 
@@ -162,8 +162,6 @@ def _spooled(spool: IO[bytes], places: list[Any]) -> Iterator[bytes]:
 
 def _ome_xml(result: Result) -> bytes:
     stack = Hyperstack(result.layout)
-    if stack.dtype.kind in "ui" and stack.dtype.itemsize == 8:
-        raise ValueError("OME-TIFF cannot hold 64-bit integers. Save as .ome.zarr.")
     metadata: dict[str, Any] = {"Description": record_text(result), "Name": result.layout.kind}
     if result.calibrated:
         metadata |= {f"PhysicalSize{axis}": size for axis, size in result.spacing.items()}

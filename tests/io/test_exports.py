@@ -3,6 +3,7 @@ import tracemalloc
 from dataclasses import replace
 
 import numpy as np
+import PIL.Image
 import pytest
 import shapely
 import tifffile
@@ -80,7 +81,7 @@ def test_the_formats_own_metadata_has_the_axes_and_pixel_size(tmp_path, suffix):
     assert np.array_equal(image.levels[0], result.array())
 
 
-@pytest.mark.parametrize(("classes", "entry"), [(CLASSES[:2], 7), (CLASSES, 5)])
+@pytest.mark.parametrize(("classes", "entry"), [(CLASSES[:2], 7), (CLASSES, 6)])
 def test_a_small_tif_is_an_imagej_hyperstack_with_a_lut(tmp_path, classes, entry):
     write_result(result := labels((2, 3, 9, 8), "TZYX", classes), tmp_path / "a.tif")
     with tifffile.TiffFile(tmp_path / "a.tif") as tiff:
@@ -238,4 +239,6 @@ def test_a_models_labels_and_the_size_of_its_picture(tmp_path):
     picture = model.on(image).result(name)
     write_result(picture, tmp_path / "picture.png")
     size, original = picture_sizes(picture, image)
-    assert size == (tmp_path / "picture.png").stat().st_size < original
+    assert size == (tmp_path / "picture.png").stat().st_size
+    PIL.Image.fromarray(image.levels[0]).save(tmp_path / "original.png")
+    assert original == pytest.approx((tmp_path / "original.png").stat().st_size, abs=300)

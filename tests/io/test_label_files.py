@@ -62,3 +62,12 @@ def test_labels_cropped_in_fiji_keep_their_names_but_not_their_old_shape(tmp_pat
     tifffile.imwrite(tmp_path / "b.tif", MARKS[:, :2], imagej=True, metadata=kept)
     cropped = read_labels(tmp_path / "b.tif")
     assert (cropped.classes, cropped.full_shape) == (CLASSES, (2, 2))
+    scale = {"resolution": (2, 2), "metadata": kept | {"unit": "micron"}}
+    tifffile.imwrite(tmp_path / "c.tif", MARKS, imagej=True, **scale)
+    assert read_labels(tmp_path / "c.tif").spacing == {"Y": 0.5, "X": 0.5}
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".ome.tif", ".ome.zarr", ".png"])
+def test_numpys_default_integers_can_be_saved(tmp_path, suffix):
+    write_result(Result.of_labels(as_image(MARKS.astype(int)), CLASSES), tmp_path / f"a{suffix}")
+    assert np.array_equal(read_labels(tmp_path / f"a{suffix}").array(), MARKS)
