@@ -43,9 +43,6 @@ def main(words: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         complain("Stopped. Finished files are kept, and nothing is half-written.")
         return INTERRUPTED
-    except BrokenPipeError:  # As in `nnseg measure ... | head`.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return FAILED
     except Exception as error:
         if os.environ.get("NNSEG_TRACEBACK"):
             raise

@@ -36,8 +36,9 @@ def run(arguments: Namespace) -> None:
         spacing=flags.spacing(arguments),
     )
     regions = flags.open_annotations(arguments.regions)
-    areas = tabulating.write_areas(arguments, labels, regions, arguments.output)
-    if not arguments.output:
-        show_table(areas)
+    if arguments.output:
+        tabulating.write_areas(arguments, labels, regions, arguments.output)
+    elif not arguments.objects:
+        show_table(tabulating.write_areas(arguments, labels, regions, None))
     if arguments.objects:
         tabulating.write_objects(arguments, labels, regions, image)

@@ -1,5 +1,6 @@
 """Messages, tables and progress bars."""
 
+import os
 import re
 import sys
 from collections.abc import Callable, Iterator
@@ -21,10 +22,12 @@ def say(text: str, file: Any = None) -> None:
     text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
     encoding = getattr(file, "encoding", None) or "utf-8"
     text = text.encode(encoding, "backslashreplace").decode(encoding)
-    if "tqdm" in sys.modules:  # Above the bar, if there is one.
-        sys.modules["tqdm"].tqdm.write(text, file)
-    else:
-        print(text, file=file)
+    write = sys.modules["tqdm"].tqdm.write if "tqdm" in sys.modules else print  # Above any bar.
+    try:
+        write(text, file=file)
+        file.flush()
+    except BrokenPipeError:  # After `nnseg train ... | head`, the model must still be saved.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
 
 
 def complain(text: str) -> None:

@@ -52,10 +52,10 @@ def run(arguments: Namespace) -> None:
 def _pairs(arguments: Namespace) -> list[tuple[Path, Any]]:
     """Each image's file, with its annotations' file, or its class, or None."""
     from ..io.batch_names import annotations_for, input_files, is_folder
-    from ..io.tile_folders import class_folders, tiles_by_class
+    from ..io.tile_folders import has_only_folders, tiles_by_class
 
     inputs, supervised = arguments.inputs, method_named(arguments.method).supervised
-    if len(inputs) == 1 and not arguments.no_annotations and len(class_folders(inputs[0])) > 1:
+    if len(inputs) == 1 and not arguments.no_annotations and has_only_folders(inputs[0]):
         tiles = tiles_by_class(inputs[0])
         say(f"Learning from {len(tiles)} tiles, with each subfolder of {inputs[0]} as a class.")
         return list(tiles)

@@ -19,7 +19,7 @@ from .images import (
     is_zarr,
     stored_series,
 )
-from .ledger import Ledger, is_unchanged, result_files
+from .ledger import Ledger, digest_of, is_unchanged, result_files
 from .pictures import RECORD_KEY
 
 # Leaves room for the rest of a name within the 255 bytes of most file systems.
@@ -117,15 +117,16 @@ def result_stems(
 
 
 def _telling_stems(source: Path) -> list[str]:
-    stem, folder, kind = stem_of(source), source.absolute().parent.name, source.suffix[1:]
-    stems = stem, f"{folder}_{stem}", f"{stem}_{kind}", f"{folder}_{stem}_{kind}"
+    stem, kind, folder = stem_of(source), source.suffix[1:], source.absolute().parent
+    near = f"{folder.name}_{stem}"
+    stems = stem, near, f"{stem}_{kind}", f"{folder.parent.name}_{near}", f"{near}_{kind}"
     return [each.encode(errors="replace")[:_STEM_BYTES].decode(errors="ignore") for each in stems]
 
 
 def _stems(source: Path, wishes: Counter[str]) -> Iterator[str]:
     telling = _telling_stems(source)
     yield from (stem for stem in telling if wishes[_folded(stem)] == 1)
-    yield from (f"{telling[0]}_{number}" for number in count(1))
+    yield from (f"{telling[0]}_{digest_of([source.absolute(), n])[:6]}" for n in count())
 
 
 def _folded(name: str) -> str:

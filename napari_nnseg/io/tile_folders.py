@@ -39,13 +39,19 @@ def tiles_by_class(folder: Path) -> list[tuple[Path, LabelClass]]:
 
 def tile_files(paths: Sequence[Path]) -> list[Path]:
     """As `image_files`, but a folder with no images of its own stands for its subfolders."""
-    files = []
-    for path in paths:
-        try:
-            files += image_files(path)
-        except ValueError:
-            files += image_files(class_folders(path) or path)
-    return files
+    return [
+        file
+        for path in paths
+        for file in image_files(class_folders(path) if has_only_folders(path) else path)
+    ]
+
+
+def has_only_folders(path: Path) -> bool:
+    try:
+        image_files(path)
+    except ValueError:
+        return bool(class_folders(path))
+    return False
 
 
 def classify_files(

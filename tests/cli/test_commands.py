@@ -199,6 +199,13 @@ def test_help_loads_no_libraries_and_work_needs_no_qt(nnseg_says):
         assert f"nnseg {command}" in nnseg_says(f"{command} --help")
 
 
+def test_the_model_is_saved_though_nobody_reads_the_notes(nnseg_says):
+    words = "-m napari_nnseg train image.png marks.png -m cpn -o m.nnseg"
+    with subprocess.Popen([sys.executable, *words.split()], stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+    assert process.returncode == 0 and nnseg.load("m.nnseg").method == "cpn"
+
+
 @pytest.mark.skipif(os.name == "nt", reason="sends POSIX signals")
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
 def test_a_stopped_batch_carries_on(nnseg_says, stop):
