@@ -1,6 +1,6 @@
 """BPNn-CPN: small networks vote on each pixel, and a CPN reads the windows of their vote."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import ClassVar, Self
 
@@ -23,6 +23,7 @@ _PAPERS_BEST = 4
 # The second stage takes means, for which so many patterns a class are plenty.
 _PER_CLASS = 1024
 _CHUNK_VALUES = 400_000
+_TIE_BREAK = 1e-4
 
 
 @dataclass(frozen=True)
@@ -132,7 +133,10 @@ def _first_stage(
 
 
 def _second_stage(windows: Floats, sample: Sample, window: int) -> Competition:
-    return Competition.euclidean(window, class_means(windows, sample.classes), windows)
+    layer = Competition.euclidean(window, class_means(windows, sample.classes), windows)
+    # Votes often tie exactly. The first class is to win then, whichever way a tile's sums round.
+    handicaps = _TIE_BREAK * np.arange(len(layer.biases), dtype=np.float32)
+    return replace(layer, biases=layer.biases - handicaps[:, None])
 
 
 def _voted_patterns(

@@ -167,10 +167,10 @@ class Kohonen(Method):
         return softmax(np.array([scores[self.names == k].max(0, initial=-np.inf) for k in classes]))
 
     def report(self) -> Report:
-        note = f"A map of {' × '.join(map(str, self.shape))} neurons learned in {len(self.errors)} passes."
-        return Report(
-            (note,), self.errors, pictures=as_pictures(self.prototypes, self.layer.window)
-        )
+        shape = " × ".join(map(str, self.shape))
+        note = f"A map of {shape} neurons learned in {len(self.errors)} passes."
+        pictures = as_pictures(self.prototypes, self.layer.window)
+        return Report((note,), self.errors, pictures=pictures)
 
     def _seen(self, block: Block) -> Block:
         return Block(self.product(block.pixels), block.inner) if self.product else block
