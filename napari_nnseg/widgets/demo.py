@@ -18,9 +18,8 @@ def open_dock(
     method_named(method)
     source, workspace = as_image(image), Workspace.of(viewer)
     layers = [viewer.add_image(data, **keywords) for data, keywords, _ in image_layers(source)]
-    workspace.select(layers[0])
-    if annotations is not None:
-        workspace.new_marks(as_annotations(annotations, source.label_shape()))
+    marks = None if annotations is None else as_annotations(annotations, source.label_shape())
+    workspace.select(layers[0], marks)
     return viewer.window.add_plugin_dock_widget("napari-nnseg", f"Segment: {method}")[1]
 
 

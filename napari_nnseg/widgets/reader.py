@@ -51,9 +51,10 @@ def image_layers(image: Image) -> list[LayerData]:
     split = 1 < image.sizes.get("C", 1) <= _MOST_LAYERS and "S" not in image.axes
     rest = [a for a in image.axes if a not in "YXS" and not (split and a == "C")]
     dims = "".join(a for a in rest if image.sizes[a] > 1 or a != "C") + "YX"
-    axes, common = dims + "S" * ("S" in image.axes), {"rgb": "S" in image.axes}
+    axes = dims + "S" * ("S" in image.axes)
     units = ["micrometer" if image.calibrated and a in image.spacing else "pixel" for a in dims]
-    common |= {
+    common: dict[str, Any] = {
+        "rgb": "S" in axes,
         "scale": [image.spacing.get(axis, 1.0) for axis in dims],
         "units": units,
         "axis_labels": list(dims),

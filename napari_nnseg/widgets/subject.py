@@ -52,8 +52,9 @@ class Subject:
 
     def limit_to(self, layer: layers.Layer | None) -> None:
         for each, method in ((self.within, "disconnect"), (layer, "connect")):
-            for name in {"data", "paint"} & set(each.events if each is not None else ()):
-                getattr(each.events[name], method)(self._on_regions)
+            if each is not None:
+                for name in {"data", "paint"} & set(each.events):
+                    getattr(each.events[name], method)(self._on_regions)
         self.within = layer
 
     def new_layer(self, annotations: Annotations, strokes: bool = False) -> layers.Layer:

@@ -115,7 +115,8 @@ class Workspace:
             if subject.marks and not self.drawers and DIMS not in subject.marks.layer.metadata:
                 subject.marks.bind_keys(False)
 
-    def select(self, layer: layers.Image) -> None:
+    def select(self, layer: layers.Image, annotations: Annotations | None = None) -> None:
+        """``annotations`` are for an image that is new to the docks."""
         previous = self.subject
         known = next((s for s in self.subjects if layer in s.source.channels), None)
         self.subject = subject = known or Subject(self.viewer, layer, self.edit)
@@ -125,7 +126,9 @@ class Workspace:
             self._bring_forward(subject)
         if known is None:
             self.subjects.append(subject)
-            if found := self._likely_marks(subject):
+            if annotations is not None:
+                return self.new_marks(annotations)
+            if (found := self._likely_marks(subject)) is not None:
                 return self.use_marks(found)
             alike = previous and _kind(previous) == _kind(subject) and previous.marks
             return self.new_marks(Annotations((), alike.classes) if alike else None)
@@ -185,7 +188,7 @@ class Workspace:
     def _on_marks(self) -> None:
         self.edited.emit()
 
-    def _layers(self, *kinds: type) -> list[layers.Layer]:
+    def _layers(self, *kinds: Any) -> list[layers.Layer]:
         return [e for e in self.viewer.layers if isinstance(e, kinds) and OUTPUT not in e.metadata]
 
     def _select_likely(self) -> None:

@@ -37,7 +37,7 @@ class BatchDock(Dock):
         self.objects = CheckBox(text="A table of objects for each image")
         self.settings = ObjectSettings()
         self.settings.native.setEnabled(False)
-        self.objects.changed.connect(self.settings.native.setEnabled)
+        self.objects.changed.connect(lambda on: self.settings.native.setEnabled(on))
         self.overwrite = CheckBox(
             text="Replace other results",
             tooltip="Replace results of another model or other settings. Finished ones are skipped.",

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, Self
 
 import numpy as np
@@ -109,7 +110,7 @@ class Frame:
             filler = np.zeros((lacking, rows.shape[1]))
             filler[:, -1] = self.point[-len(self.dims) :][:lacking]
             rows = np.vstack([filler, rows])
-        return np.linalg.solve(self.matrix, rows)
+        return np.linalg.solve(self.matrix, rows).astype(np.float64)
 
     def spanned_by(self, layer: Layer) -> str:
         """The axes along which napari shows a layer on every plane, for it has no such axis."""
@@ -186,11 +187,23 @@ def _shape(kind: str, points: Matrix, id: int, width: float, rest: dict[str, Any
         return Shape(shapely.LineString(points), id, width=round(width, 7), **rest)
     outline = shapely.Polygon(points)
     if kind == "polygon" and not outline.is_valid:
-        # napari fills by the even-odd rule, and reaches a hole by a bridge of no width.
-        parts = shapely.get_parts(shapely.get_parts(shapely.make_valid(outline)))
-        if areas := [part for part in parts if part.area]:
-            outline = shapely.union_all(areas)
+        outline = _even_odd(points) or outline
     return Shape(outline, id, kind="rectangle" if kind == "rectangle" else "", **rest)
+
+
+def _even_odd(points: Matrix) -> shapely.Geometry | None:
+    """What napari fills: an outline reaches a hole by a bridge that it crosses twice."""
+    path: dict[tuple[float, ...], None] = {}
+    areas = []
+    for point in map(tuple, [*points.tolist(), points[0].tolist()]):
+        loop = [point]
+        while point in path:
+            loop.append(path.popitem()[0])
+        path[point] = None
+        if len(loop) > 3:
+            parts = shapely.get_parts(shapely.make_valid(shapely.Polygon(loop)))
+            areas += [part for part in parts if part.area]
+    return reduce(shapely.symmetric_difference, areas) if areas else None
 
 
 def vertices_of(shape: Shape, dims: str) -> list[tuple[Matrix, str]]:

@@ -22,7 +22,7 @@ from .stroke_marks import class_colormap
 #: As napari's readers give a layer: its data, its keywords and its kind.
 LayerData = tuple[Any, dict[str, Any], str]
 
-_OUTLINE_ON_SCREEN = 2.5
+_OUTLINE_ON_SCREEN = 3.5
 _LARGEST_STROKES = 2**29
 
 
@@ -42,7 +42,7 @@ def outline_width(source: Source) -> float:
     return max(round(_OUTLINE_ON_SCREEN / pixel), 1)
 
 
-def shapes_layer(annotations: Annotations, dims: str, outline: float = 2.0) -> LayerData:
+def shapes_layer(annotations: Annotations, dims: str, outline: float = 3.0) -> LayerData:
     parts = [(s, *part) for s in annotations.shapes for part in vertices_of(s, dims)]
     colours = {each.id: each.colour for each in annotations.classes}
     features = {

@@ -192,7 +192,7 @@ class Overlay:
             "multiscale": isinstance(data, list),
         }
         if kind in ("labels", "regions"):
-            layer = layers.Labels(data, opacity=0.45, colormap=_colormap(content), **common)
+            layer = layers.Labels(data, opacity=0.35, colormap=_colormap(content), **common)
             layer.editable = content.array is not None
             for name in ("paint", "labels_update", "data"):
                 layer.events[name].connect(self._on_correction)

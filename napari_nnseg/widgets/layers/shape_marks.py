@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -41,9 +42,10 @@ class ShapeMarks(MarkLayer):
             return chosen
         named = {str(column).lower(): column for column in features}
         likely = [named[name] for name in _LIKELY_COLUMNS if name in named]
-        repeated = [c for c in features if 1 < features[c].astype(str).nunique() < len(features)]
-        only = [c for c in features if features.shape[1] == 1 and features[c].dtype.kind != "f"]
-        return next(iter([*likely, *repeated, *only]), COLOURS)
+        # Measurements are no classes, and neither is a number for each shape.
+        words = [column for column in features if features[column].dtype.kind != "f"]
+        repeated = (c for c in words if 1 < features[c].astype(str).nunique() < len(features))
+        return next(chain(likely, repeated, words if len(words) == 1 else ()), COLOURS)
 
     @by.setter
     def by(self, column: str) -> None:
@@ -99,6 +101,8 @@ class ShapeMarks(MarkLayer):
         if by != self._legend_by:
             self.legend.clear()
         self._legend_by = by
+        if by != COLOURS:  # More shapes must not make another column look likelier.
+            self.layer.metadata[_BY] = by
         if by == COLOURS:  # A colour that was only tried on the way to another is no class.
             used = {*self._values, self.current}
             self.legend = {value: each for value, each in self.legend.items() if value in used}

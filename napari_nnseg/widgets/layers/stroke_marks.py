@@ -15,7 +15,7 @@ from .source import Source
 
 def class_colormap(classes: tuple[LabelClass, ...]) -> DirectLabelColormap:
     """A value that the user paints beyond the classes shows in grey."""
-    colours = {each.id: each.colour for each in classes}
+    colours: dict[Any, Any] = {each.id: each.colour for each in classes}
     return DirectLabelColormap(color_dict={None: "grey", 0: "transparent", **colours})
 
 

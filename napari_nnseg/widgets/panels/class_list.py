@@ -3,8 +3,14 @@
 from typing import Any
 
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QAbstractItemView, QHeaderView, QTableWidget, QTableWidgetItem
+from qtpy.QtGui import QColor, QIcon, QPixmap
+from qtpy.QtWidgets import (
+    QAbstractItemView,
+    QHeaderView,
+    QSizePolicy,
+    QTableWidget,
+    QTableWidgetItem,
+)
 
 from ..layers.marks import MarkLayer
 from ..layers.shape_marks import ShapeMarks
@@ -33,6 +39,7 @@ class ClassList:
         table.verticalHeader().setMinimumSectionSize(_ROW_HEIGHT)
         table.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
         table.setShowGrid(False)
+        table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         table.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
@@ -58,9 +65,7 @@ class ClassList:
         for at, (value, label) in enumerate(legend.items()):
             assert marks
             count = marks.count(value)
-            self._cell(at, KEY, str(at + 1) if at < 9 else "").setData(
-                Qt.ItemDataRole.DecorationRole, QColor(label.colour)
-            )
+            self._cell(at, KEY, str(at + 1) if at < 9 else "").setIcon(_swatch(label.colour))
             self._cell(at, NAME, label.name.removesuffix("*"))
             self._cell(at, COUNT, "" if count is None else f"{count} drawn")
             state = Qt.CheckState.Checked if label.ignored else Qt.CheckState.Unchecked
@@ -130,3 +135,11 @@ class ClassList:
         marks, value = self._marks(), self._value(at)
         if cell == KEY and (colour := dialogs.colour(self.table, marks.legend[value].colour)):
             marks.update(value, marks.legend[value]._replace(colour=colour))
+
+
+def _swatch(colour: str) -> QIcon:
+    patch = QPixmap(16, 16)
+    patch.fill(QColor(colour))
+    icon = QIcon(patch)
+    icon.addPixmap(patch, QIcon.Mode.Selected)  # Or Qt tints it.
+    return icon

@@ -24,7 +24,13 @@ class OptionControls:
             self.widgets[spec.name].tooltip = f"{spec.help} Default: {spec.default}."
             self.widgets[spec.name].changed.connect(lambda _, spec=spec: changed(spec))
         self.basic, self.advanced = (
-            form(*((_heading(s), self.widgets[s.name]) for s in specs if s.basic == basic))
+            form(
+                *(
+                    (s.name.replace("_", " "), self.widgets[s.name])
+                    for s in specs
+                    if s.basic == basic
+                )
+            )
             for basic in (True, False)
         )
 
@@ -38,31 +44,24 @@ class OptionControls:
         }
 
 
-def _heading(spec: Option) -> str:
-    return spec.name.replace("_", " ").capitalize()
-
-
 def _control(spec: Option) -> Any:
     if spec.kind == "choice":
         return widgets.ComboBox(choices=spec.choices, value=spec.default)
     if spec.kind == "bool":
         return widgets.CheckBox(value=spec.default)
     whole = spec.kind == "int"
-    step = int(spec.step) if whole else 10.0 ** math.floor(math.log10((spec.high - spec.low) / 50))
-    # One step below the range stands for "auto".
-    low = spec.low - step * spec.auto
-    value = low if spec.default == AUTO else spec.default
-    short = (spec.high - low) / step <= _LONGEST_SLIDER and step == 1
-    if spec.basic and not spec.auto and (short or not whole):
-        kind = widgets.Slider if whole else widgets.FloatSlider
-        return kind(value=value, min=low, max=spec.high, step=step)
-    if whole:
-        control = widgets.SpinBox(value=value, min=int(low), max=int(spec.high), step=step)
-    else:
-        control = widgets.FloatSpinBox(min=low, max=spec.high, value=value, step=step)
-        control.native.setDecimals(6 if 0 < min(abs(low) or 1, value or 1) < 1e-3 else 3)
-        control.native.setRange(low, spec.high)
-        control.value = value
-    control.native.setSpecialValueText(AUTO if spec.auto else "")
-    control.native.setKeyboardTracking(False)
+    step = spec.step
+    if not whole and step == 1:
+        step = 10.0 ** math.floor(math.log10((spec.high - spec.low) / 50))
+    if spec.basic and not spec.auto and (not whole or (step == 1 and spec.high <= _LONGEST_SLIDER)):
+        slider: Any = widgets.Slider if whole else widgets.FloatSlider
+        return slider(value=spec.default, min=spec.low, max=spec.high, step=step)
+    # Only the box for floats can show a word, so it serves for whole numbers too.
+    control = widgets.FloatSpinBox(step=step)
+    box = control.native
+    box.setDecimals(0 if whole else 6 if 0 < min(spec.low or 1, spec.high) < 1e-3 else 3)
+    box.setRange(spec.low - step * spec.auto, spec.high)  # One step below the range is "auto".
+    box.setValue(box.minimum() if spec.default == AUTO else spec.default)
+    box.setSpecialValueText(AUTO if spec.auto else "")
+    box.setKeyboardTracking(False)
     return control

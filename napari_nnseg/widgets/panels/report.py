@@ -29,10 +29,10 @@ class ErrorCurve(QWidget):
         errors = self.errors
         if len(errors) < 2:
             return
-        painter, area = QPainter(self), self.rect().adjusted(1, 2, -1, -2)
+        painter, area = QPainter(self), self.rect().adjusted(1, self.fontMetrics().height(), -1, -2)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.drawText(
-            area,
+            self.rect(),
             Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignTop,
             f"error {errors[0]:.2g} → {errors[-1]:.2g} in {len(errors)} steps",
         )

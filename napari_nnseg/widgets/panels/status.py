@@ -5,6 +5,7 @@ from functools import partial, wraps
 from typing import Any
 
 from magicgui.widgets import ProgressBar
+from qtpy.QtCore import Qt
 
 from ...core.method import Progress
 from ...pipeline.live import message_for, throttled
@@ -21,6 +22,9 @@ class Status:
         self.label, self.bar = plain_label(), ProgressBar(max=_STEPS)
         self.cancel_button = button("Cancel", "Stop the work in progress.", self.cancel)
         self.native = column(row(self.bar, self.cancel_button), self.label)
+        # So that the controls below do not jump at each edit.
+        self.label.setMinimumHeight(2 * self.label.fontMetrics().lineSpacing() + 4)
+        self.label.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.failed = False
         self._cancel_other, self._runner = cancel, Runner(dispatcher())
         #: What the dock's own task is doing, and what the live result is.

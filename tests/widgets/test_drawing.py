@@ -1,0 +1,105 @@
+"""The main job, with mouse and key events in a window."""
+
+import numpy as np
+from qtpy.QtTest import QTest
+
+import napari_nnseg as nnseg
+from tests.scenes import discs
+from tests.widgets import driving as user
+
+
+def drag_box(viewer, canvas, layer, box):
+    first, _, last, _ = user.corners(*box)
+    user.drag(canvas, *(user.screen_point(viewer, layer, each) for each in (first, last)))
+
+
+def test_draw_press_a_key_draw_on_a_scaled_and_shifted_image(viewer):
+    image, _, truth = discs()
+    layer = viewer.add_image(image, scale=(1.5, 2), translate=(100, -30))
+    dock = user.dock_named(viewer, "Segment: adaptive")
+    canvas = user.on_screen(viewer, dock)
+    drag_box(viewer, canvas, layer, user.BOXES[1])
+    assert "second class" in user.settle(dock).status.text
+    assert not dock.status.failed
+    QTest.keyClick(canvas, "2")
+    drag_box(viewer, canvas, layer, user.BOXES[2])
+    user.settle(dock)
+
+    drawn = dock.workspace.subject.annotations()
+    assert [shape.class_id for shape in drawn.shapes] == [1, 2]
+    np.testing.assert_allclose(drawn.shapes[1].geometry.bounds, (20, 16, 36, 32), atol=0.5)
+    np.testing.assert_array_equal(user.labels(dock), nnseg.segment(image, drawn))
+    assert np.mean(user.labels(dock) == truth) > 0.7
+    marks, result = dock.workspace.marks.layer, user.shown(dock)
+    assert viewer.layers.selection.active is marks
+    assert marks.mode == "add_rectangle"
+
+    QTest.keyClick(canvas, "3")
+    drag_box(viewer, canvas, layer, user.BOXES[3])
+    user.settle(dock)
+    assert user.shown(dock) is result
+    assert user.labels(dock)[72, 81] == 3
+
+
+def test_no_number_key_changes_a_shape(viewer):
+    dock = user.started(viewer)
+    canvas, layer = user.on_screen(viewer, dock), dock.workspace.marks.layer
+    before = layer.data, layer.features.copy(), layer.edge_color.copy()
+    for mode in ("select", "direct", "add_rectangle", "pan_zoom"):
+        for key in "9312":
+            layer.mode, layer.selected_data = mode, {0, 3}
+            QTest.keyClick(canvas, key)
+    np.testing.assert_array_equal(layer.data, before[0])
+    assert layer.features.equals(before[1])
+    np.testing.assert_array_equal(layer.edge_color, before[2])
+    assert dock.workspace.marks.current == 2
+
+
+def test_one_gesture_trains_once(viewer, monkeypatch):
+    dock = user.started(viewer)
+    canvas, edits = user.on_screen(viewer, dock), []
+    monkeypatch.setattr(dock.session.controller, "update", lambda *request: edits.append(request))
+    image = viewer.layers[0]
+    drag_box(viewer, canvas, image, (90, 40, 16, 12))
+    assert len(edits) == 1
+    QTest.keyClick(canvas, "s")
+    user.drag(canvas, *(user.screen_point(viewer, image, at) for at in ((24, 28), (26, 84))))
+    assert len(edits) == 2
+    assert dock.workspace.subject.annotations().shapes[2].geometry.bounds[0] > 70
+
+
+def test_a_first_result_does_not_end_the_shape_being_drawn(viewer, gate):
+    layer = viewer.add_image(discs()[0])
+    dock = user.dock_named(viewer)
+    canvas, gate.free = user.on_screen(viewer, dock), 0
+    drag_box(viewer, canvas, layer, user.BOXES[1])
+    QTest.keyClick(canvas, "2")
+    drag_box(viewer, canvas, layer, user.BOXES[2])
+    start, middle, stop = (user.screen_point(viewer, layer, (at, at + 8)) for at in (64, 70, 80))
+    user.mouse(canvas, "press", start)
+    user.mouse(canvas, "move", middle)
+    gate.set()
+    user.settle(dock)
+    user.mouse(canvas, "move", stop)
+    user.mouse(canvas, "release", stop)
+    user.settle(dock)
+    last = dock.workspace.subject.annotations().shapes[-1]
+    np.testing.assert_allclose(last.geometry.bounds, (72.5, 64.5, 88.5, 80.5), atol=0.5)
+    assert user.labels(dock).all()
+
+
+def test_the_overlay_is_drawn_on_the_images_pixels_in_the_classes_colours(viewer):
+    image = np.zeros((40, 48), np.uint8)
+    image[10:30, 20:] = 255
+    viewer.add_image(image, scale=(0.5, 2), translate=(100, -30), rotate=20)
+    dock = user.dock_named(viewer)
+    dock.controls.widgets["window"].value = 1
+    user.draw(dock, [(2, 2, 6, 6, 1), (30, 14, 6, 6, 2)])
+    user.on_screen(viewer, dock)
+    dock.workspace.marks.layer.visible, user.shown(dock).opacity = False, 1
+    over = viewer.screenshot(flash=False)[..., :3]
+    user.shown(dock).visible = False
+    bright = viewer.screenshot(flash=False)[..., 0] > 127
+    blue = (np.abs(over.astype(int) - (0x56, 0xB4, 0xE9)) <= 1).all(axis=-1)
+    assert bright.sum() > 5000
+    np.testing.assert_array_equal(blue, bright)

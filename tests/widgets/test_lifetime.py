@@ -1,0 +1,152 @@
+"""Layers and docks that come and go, hurried users, and their own corrections."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from qtpy.QtTest import QTest
+
+import napari_nnseg as nnseg
+from napari_nnseg.pipeline.prediction import Prediction
+from tests.scenes import discs
+from tests.widgets import driving as user
+
+LARGE = discs((1024, 1024))[0]
+SWAPPED = [(*box[:4], 3 - box[4]) for box in user.BOXES]
+
+
+def swap_classes(dock):
+    layer = dock.workspace.marks.layer
+    layer.features = layer.features.assign(**{"class": 3 - layer.features["class"]})
+
+
+@pytest.mark.parametrize("name", ["Segment: adaptive", "Compare methods", "Measure", "Batch"])
+def test_every_button_is_safe_with_no_layers(viewer, answer, name):
+    from qtpy.QtWidgets import QPushButton
+
+    for dialog, nothing in (("files_to_open", []), ("file_to_save", None), ("folder", None)):
+        answer(dialog, nothing)
+    dock = user.dock_named(viewer, name)
+    for button in dock.native.findChildren(QPushButton):
+        button.click()
+    assert user.settle(dock).status.text
+    assert not viewer.layers
+
+
+def test_a_dock_takes_the_first_image_that_arrives_even_in_5d(viewer):
+    dock = user.dock_named(viewer)
+    viewer.add_image(np.broadcast_to(discs()[0], (2, 5, 3, 96, 112)))
+    assert user.settle(dock).inputs.axes.value == "TZCYX"
+    assert dock.workspace.marks.layer.mode == "add_rectangle"
+    user.draw(dock, plane=(1, 2, 0))
+    assert user.labels(dock).all()
+
+
+@pytest.mark.parametrize("running", [False, True])
+@pytest.mark.parametrize("position", [0, 1, 2])
+def test_any_layer_may_be_renamed_and_deleted(viewer, gate, position, running):
+    dock = user.started(viewer)
+    if running:
+        gate.free = 0
+        dock.run()
+        user.until(gate.reached.is_set)
+    viewer.layers[position].name = "renamed"
+    assert dock.inputs.image.value is viewer.layers[0]
+    viewer.layers.pop(position)
+    gate.set()
+    user.click(user.settle(dock), dock.run_button)
+    assert not dock.status.failed
+    assert ["Open an image", "accuracy", "Draw a rectangle"][position] in dock.status.text
+    assert len(viewer.layers) == (3 if position == 1 else 2)
+
+
+def test_closing_and_reopening_leaves_one_callback(viewer, monkeypatch):
+    dock = user.started(viewer)
+    layer, edits = user.shown(dock), []
+    viewer.window.remove_dock_widget(dock.native)
+    model = dock.session.model
+    user.draw(dock, [(90, 40, 16, 12, 1)])
+    assert dock.session.model is model
+    dock = user.dock_named(viewer)
+    assert (user.shown(dock), len(viewer.layers)) == (layer, 3)
+    monkeypatch.setattr(dock.session.controller, "update", lambda *request: edits.append(request))
+    dock.workspace.marks.layer.add_rectangles(user.corners(0, 80, 8, 8))
+    assert len(edits) == 1
+
+
+def test_twenty_moves_and_a_cancel_land_nothing(viewer, gate):
+    dock = user.started(viewer)
+    before, layer, gate.free = user.labels(dock).copy(), dock.workspace.marks.layer, 0
+    swap_classes(dock)
+    user.until(gate.reached.is_set)
+    for _ in range(20):
+        layer.data = [*layer.data[:-1], layer.data[-1] + 0.1]
+        QTest.qWait(1)
+    assert dock.status.cancel_button.enabled
+    user.click(dock, dock.status.cancel_button)
+    gate.set()
+    dock.session.controller.wait()
+    np.testing.assert_array_equal(user.labels(user.settle(dock)), before)
+    assert (dock.status.text, user.shown(dock).name) == ("Cancelled.", "image labels")
+
+
+@pytest.mark.parametrize("ending", ["cancel", "failure"])
+def test_a_stopped_run_leaves_no_mixture(viewer, gate, monkeypatch, ending):
+    dock = user.started(viewer, image=LARGE)
+    old, gate.free = user.labels(dock), 2
+    viewer.scene.camera.center, viewer.scene.camera.zoom = (50, 50), 50
+    swap_classes(dock)
+    user.until(lambda: user.labels(dock) is not old)
+    if ending == "cancel":
+        user.click(dock, dock.status.cancel_button)
+    with monkeypatch.context() as patch:
+        patch.setattr(Prediction, "_compute", lambda *_: int("the disk is gone"))
+        gate.set()
+        dock.session.controller.wait()
+    now = user.labels(user.settle(dock))
+    assert 0 < np.mean(now > 0) < 1
+    np.testing.assert_array_equal(now[now > 0], 3 - old[now > 0])
+    assert user.shown(dock).name == "image labels (unfinished)"
+    assert dock.status.failed == (ending == "failure")
+    user.click(dock, dock.run_button)
+    assert (user.shown(dock).name, user.labels(dock).all()) == ("image labels", True)
+
+
+def test_painted_corrections_survive_retraining(viewer):
+    dock = user.started(viewer)
+    corrected = user.shown(dock)
+    corrected.paint((90, 5), 2)
+    painted = corrected.data.copy()
+    swap_classes(dock)
+    user.settle(dock)
+    np.testing.assert_array_equal(corrected.data, painted)
+    assert corrected in viewer.layers
+    assert corrected.name == "image labels (corrected)"
+    assert "corrected" in dock.status.text
+    expected = nnseg.segment(discs()[0], user.rectangles(SWAPPED), "cpn")
+    np.testing.assert_array_equal(user.labels(dock), expected)
+
+
+def test_the_demo_returns_at_once_in_ipython_and_the_dock_works(tmp_path):
+    cells = """
+from jupyter_client.manager import start_new_kernel
+import time
+kernel, client = start_new_kernel()
+def run(code):
+    reply = client.execute_interactive(code, timeout=120, output_hook=lambda _: None)
+    return reply["content"]["status"] == "ok"
+try:
+    assert run("from napari_nnseg.widgets import demo; from napari_nnseg.io import samples")
+    assert run("viewer = demo.show(*samples.textures(), method='cpn')")
+    deadline = time.monotonic() + 120
+    while not run("assert viewer.layers['image labels'].data.all()"):
+        assert time.monotonic() < deadline
+        time.sleep(0.2)
+finally:
+    kernel.shutdown_kernel(now=True)
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", cells], capture_output=True, text=True, cwd=tmp_path
+    )
+    assert done.returncode == 0, done.stderr
