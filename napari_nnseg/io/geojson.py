@@ -53,7 +53,7 @@ def parse_geojson(content: bytes) -> Annotations:
     if not isinstance(document, dict | list):
         raise ValueError("it holds no features")
     ours = document.get(_OURS, {}) if isinstance(document, dict) else {}
-    if ours and ours["version"] > FORMAT_VERSION:
+    if ours and float(ours["version"]) > FORMAT_VERSION:
         raise Refused(
             f"it has format version {ours['version']}, and this napari-nnseg reads up to "
             f"{FORMAT_VERSION}. Upgrade napari-nnseg."
@@ -76,7 +76,9 @@ def parse_geojson(content: bytes) -> Annotations:
     canvas = ours.get("painted")
     if patches and not canvas:
         raise ValueError("it has paint, but not the shape of the image")
-    painted = painted_from(tuple(canvas["shape"]), canvas["dtype"], patches) if canvas else None
+    painted = (
+        painted_from(tuple(map(int, canvas["shape"])), canvas["dtype"], patches) if canvas else None
+    )
     return Annotations(tuple(shapes), classes, painted)
 
 
@@ -133,7 +135,9 @@ def _classes(features: list[_Feature], listed: Any) -> tuple[tuple[LabelClass, .
     known = {(each.id, each.name) for each in classes}
     saved = [
         each.ours["class"]
-        if (each.ours.get("class"), each.class_name) in known or "paint" in each.ours
+        if (each.ours.get("class"), each.class_name) in known
+        # Paint may have ids that are not listed.
+        or ("paint" in each.ours and each.class_name == str(each.ours["class"]))
         else None
         for each in features
     ]

@@ -20,6 +20,8 @@ _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
 _AUTOMATIC_NAME = re.compile(r"(?:([0-9]{4,})-)?[0-9]{4,}-[0-9]{4,}(?:-[0-9]{1,3})*")
 # As in "fat 2", "fat-1" and "fat2", but not "CD8" or "Ki67".
 _COUNTER = re.compile("(?:(?<=[a-z]{3})[0-9]{1,6})?(?:[-_ ][0-9]{1,6}){0,4}$")
+# In older files, a point marks the pixel that its coordinates fall in.
+_CENTRED_SINCE = 228
 _DEFAULT_COLOUR = "#ffff00"
 
 
@@ -96,9 +98,8 @@ def _shape(roi: ImagejRoi, class_id: int) -> Shape:
         raise ValueError(f"{roi.name!r} has coordinates that are not numbers")
     if roi.roitype in _AREAS and len(points) > 2:
         return Shape(shapely.Polygon(points), **rest)
-    if roi.roitype == ROI_TYPE.POINT and roi.integer_coordinates is not None:
-        # The pixels that ImageJ measures. The meaning of the fractions varies with its version.
-        points = roi.integer_coordinates + np.array([roi.left, roi.top], float)
+    if roi.roitype == ROI_TYPE.POINT and roi.version < _CENTRED_SINCE:
+        points = np.floor(points)
     # ImageJ puts the whole numbers of lines and points at pixel centres, unlike those of areas.
     if roi.roitype == ROI_TYPE.POINT or len(points) == 1:
         return Shape(shapely.MultiPoint(points + 0.5), **rest)

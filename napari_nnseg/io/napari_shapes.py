@@ -17,7 +17,8 @@ _HEADINGS = ["index", "shape-type", "vertex-index"]
 
 def parse_napari_shapes(content: bytes) -> Annotations:
     check_limit(content.count(b",") + content.count(b"\n"), MAX_VALUES, "values")
-    rows = filter(any, csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")))
+    lines = csv.reader(io.StringIO(content.decode("utf-8-sig").lower(), newline=""))
+    rows = filter(any, ([cell.strip() for cell in line] for line in lines))
     headings = next(rows, [])
     axes = [f"axis-{at}" for at in range(max(len(headings) - 3, 2))]
     if headings != _HEADINGS + axes or len(axes) > 4:

@@ -1,6 +1,6 @@
 """One level of a TIFF file as an array, decoded a tile or strip at a time.
 
-tifffile parses and decodes. Its zarr store is not used, since that costs more than the decoding.
+tifffile parses and decodes. Its zarr store is slower, holds the file open and cannot be pickled.
 """
 
 import math

@@ -49,6 +49,11 @@ def test_lines_and_points_lie_on_pixel_centres():
     points = ImagejRoi.frompoints([[1, 2], [7, 4]])
     points.roitype = ROI_TYPE.POINT
     assert np.argwhere(marked(points)).tolist() == [[2, 1], [4, 7]]
+    fine = ImagejRoi.frompoints([[1.7, 2.2], [7.1, 4.1]])
+    fine.roitype = ROI_TYPE.POINT
+    for version, column in [(227, 1), (228, 2)]:
+        fine.version = version
+        assert np.argwhere(marked(fine)).tolist() == [[2, column], [4, 7]]
 
 
 @pytest.mark.parametrize(
