@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from ..pipeline.annotations import Annotations
@@ -35,6 +36,10 @@ class Backdrop:
             self._paint_version += 1
         return {"spans": self._paint.spans, "version": self._paint_version}
 
+    def forget_paint(self) -> None:
+        """A lazy array may hold other marks than when it was last read."""
+        self._annotations = replace(self._annotations, painted=None)
+
     def request(self, view: str, serial: int, what: str, **fields: Any) -> None:
         work: Callable[..., Answer] = {
             "image": self._image_tile,
@@ -55,11 +60,12 @@ class Backdrop:
         self._pool.shutdown(wait=False, cancel_futures=True)
         self.tiles.read.cache_clear()
 
-    def _image_tile(self, plane: list[int], address: list[int], channels: Sequence[Any]) -> Answer:
+    def _image_tile(
+        self, plane: list[int], address: list[int], channels: Sequence[Any], exact: bool = True
+    ) -> Answer:
         values, bounds = self.tiles.read(tuple(plane), *address)
         picture = composite(values, [Channel(*each) for each in channels])
-        # Only at full resolution can the user look at single pixels.
-        return {"bounds": bounds}, [encoded(picture, exact=address[0] == 0)]
+        return {"bounds": bounds}, [encoded(picture, exact)]
 
     def _paint_tile(self, plane: list[int], address: list[int], **_: Any) -> Answer:
         assert self._paint

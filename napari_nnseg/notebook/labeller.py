@@ -9,6 +9,8 @@ from ..pipeline.model import Model
 from .messages import Message, Send
 from .overlays import Overlays, Sight
 
+_LEGEND_CLASSES = 32
+
 
 class Labeller:
     """Call it with ``lock`` held.
@@ -52,13 +54,17 @@ class Labeller:
         self._controller.update(self._request, delay=0)
 
     def cancel(self) -> None:
-        self._controller.cancel()
-        self._halted = True
-        if self.status.get("state") == "working":
+        if self.status["state"] == "working":
+            self._halt()
             self._report("stale", "Cancelled. Press Run to update the labels.")
+
+    def close(self) -> None:
+        self._halt()
+        self.overlays.close()
 
     def look(self, view: str, sight: Sight) -> None:
         self.overlays.look(view, sight)
+        self._unserved = [other for other in self.overlays.sights if other != view]
         self._controller.look(sight.tile)
 
     def model(self) -> Model:
@@ -74,6 +80,10 @@ class Labeller:
             self.lock.wait(0.2)
         return self._controller.model
 
+    def _halt(self) -> None:
+        self._controller.cancel()
+        self._halted = True
+
     def _dispatch(self, callback: Callable[[], None]) -> None:
         with self.lock:
             callback()
@@ -85,8 +95,9 @@ class Labeller:
                 self._report("working", stage, share=share)
             case live.Ready():
                 self._ready, self._complete = event, True
-                self._unserved = [] if event.whole else list(self.overlays.sights)
-                self.overlays.show(*event.canvases.values(), revision=self.revision)
+                self._unserved = list(self.overlays.sights)
+                (canvas,) = event.canvases.values()
+                self.overlays.show(canvas, self.revision)
             case live.Painted():
                 self.overlays.refresh()
             case live.Shown(complete):
@@ -105,22 +116,26 @@ class Labeller:
     def _serve_another_view(self) -> None:
         """The controller follows one view, so on a large image they take turns."""
         assert self._ready
+        if self._ready.whole:
+            return
         while self._unserved:
             sight = self.overlays.sights.get(self._unserved.pop())
             if sight and sight.has not in self._ready.canvases.values():
                 self._controller.look(sight.tile)
                 return
-        if not self._ready.whole:
-            self._report_result()
+        self._report_result()
 
     def _report_result(self, **more: Any) -> None:
         assert self._ready
         model = self._ready.prediction.model
         text = "Up to date." if self._complete else "Zoom in to label the rest of the view."
+        notes = [text, *self._ready.notes, *model.report().notes]
         found = model.classes if model.fitted.own_classes() else ()
-        self._report("ready", " ".join([text, *self._ready.notes]), found=found, **more)
+        legend = found if len(found) <= _LEGEND_CLASSES else ()
+        self._report("ready", " ".join(notes), found=legend, **more)
 
     def _report(self, state: str, text: str, **more: Any) -> None:
-        self.status = {"type": "status", "state": state, "text": text, "revision": self.revision}
-        self.status |= more
-        self._send(self.status, [])
+        status = {"type": "status", "state": state, "text": text, "revision": self.revision, **more}
+        if status != self.status:
+            self.status = status
+            self._send(status, [])

@@ -1,6 +1,7 @@
 """Sends each view the part of the result that it looks at."""
 
 import itertools
+import math
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -9,12 +10,15 @@ from typing import NamedTuple
 from ..pipeline.canvas import Canvas
 from ..pipeline.coordinates import rescaled
 from ..pipeline.tiles import Tile
+from ..pipeline.windows import area
 from .messages import Send
 from .pictures import Channel, encoded, result_picture
 from .tiles import placed
 
 # A quick result replaces the old one in one go, with no flicker; a slow one is seen to grow.
 _PARTIAL_EVERY = 0.3
+# Past this, as with the probabilities of hundreds of classes, a frame is coarser than the screen.
+_FRAME_VALUES = 64_000_000
 
 
 @dataclass
@@ -76,7 +80,8 @@ class Overlays:
         complete = not canvas.missing(tile)
         if not (complete or partial):
             return
-        stride = max(round(sight.step * shape[1] / full[1]), 1)
+        least_stride = math.ceil(math.sqrt(area(tile.window) * canvas.layout.depth / _FRAME_VALUES))
+        stride = max(round(sight.step * shape[1] / full[1]), least_stride, 1)
         values = canvas.read(tile, stride)
         classes = prediction.model.classes
         picture = result_picture(canvas.layout.kind, values, classes, sight.channels)

@@ -8,13 +8,14 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from ..pipeline.classes import LabelClass, rgb_colour
+from ..pipeline.classes import LabelClass, default_class, rgb_colour
 from ..pipeline.image import Image
 
 _RGB = ("#ff0000", "#00ff00", "#0000ff")
 _STAINS = ("#00ff00", "#ff00ff", "#00a0ff", "#ffff00", "#ff4000", "#00ffff")
-# Few stains look like this, so a map stands out from the image under it.
-_HIGHLIGHT = (255, 0, 200)
+# From dark to light, since any one hue would be lost on some stain.
+_RAMP = ((0, 0, 30, 255), (20, 110, 190, 255), (60, 230, 120, 255), (255, 255, 80, 255))
+_REGION_CLASSES = [default_class(id) for id in range(1, 32)]
 
 
 class Channel(NamedTuple):
@@ -72,8 +73,13 @@ def result_picture(
         total = values.sum(axis=0)
         blend = np.tensordot(colours.T, values, 1) / np.maximum(total, 1e-6)
         return _from_bands(np.concatenate([blend, 255 * total[np.newaxis]]))
-    strength = values[0] != 0 if kind == "regions" else np.clip(values[0], 0, 1)
-    return _with_palette(strength * np.uint8(255), [(*_HIGHLIGHT, alpha) for alpha in range(256)])
+    if kind == "regions":
+        numbers = values[0].astype(np.int64)
+        ids = np.where(numbers, (numbers - 1) % len(_REGION_CLASSES) + 1, 0)
+        return class_picture(ids, _REGION_CLASSES)
+    stops = np.linspace(0, 255, len(_RAMP))
+    ramp = np.transpose([np.interp(range(256), stops, band) for band in np.transpose(_RAMP)])
+    return _with_palette(np.clip(values[0], 0, 1) * 255, ramp.astype(int).tolist())
 
 
 def encoded(picture: PIL.Image.Image, exact: bool = True) -> bytes:
@@ -91,6 +97,8 @@ def _from_bands(bands: NDArray[np.float32]) -> PIL.Image.Image:
 
 
 def _with_palette(indices: NDArray[Any], colours: Sequence[Sequence[int]]) -> PIL.Image.Image:
+    if len(colours) > 256:
+        return PIL.Image.fromarray(np.array(colours, np.uint8)[indices])
     picture = PIL.Image.fromarray(indices.astype(np.uint8, copy=False))
     picture.putpalette([part for colour in colours for part in colour], "RGBA")
     return picture

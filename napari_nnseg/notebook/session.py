@@ -30,9 +30,9 @@ class Session:
     def scene(self) -> Message:
         """What a view is built from."""
         image, tiles = self.image, self._backdrop.tiles
-        first = [outline(shape, image) for shape in self.sketch.annotations.shapes[:1]]
+        shapes = self.sketch.annotations.shapes
         return {
-            "title": f"{image.name} {image.axes} {' × '.join(map(str, image.shape))}".strip(),
+            "title": f"{image.axes} {' × '.join(map(str, image.shape))} {image.name}".strip(),
             "size": image.plane_shape()[::-1],
             "planeAxes": [[axis, image.sizes[axis]] for axis in image.plane_axes],
             "channels": describe_channels(image),
@@ -40,7 +40,7 @@ class Session:
             "trueColour": image.rgb and image.dtype.name == "uint8",
             "spans": tiles.spans,
             "quickOverview": tiles.quick_overview(),
-            "firstBox": first[0]["box"] if first else None,
+            "firstBox": shapes[0].geometry.bounds if shapes else None,
         }
 
     def start(self) -> None:
@@ -50,6 +50,7 @@ class Session:
     def replace_annotations(self, marks: Any) -> None:
         with self._labeller.lock:
             self.sketch.replace(marks)
+            self._backdrop.forget_paint()
             self._changed()
             self._send_marks()
 
@@ -59,8 +60,7 @@ class Session:
 
     def close(self) -> None:
         with self._labeller.lock:
-            self._labeller.cancel()
-            self._labeller.overlays.close()
+            self._labeller.close()
             self._backdrop.close()
 
     def receive(self, message: Message) -> None:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 from uuid import uuid4
 
+import numpy as np
 import shapely
 
 from ..pipeline.annotations import Annotations, Shape, as_annotations
@@ -123,10 +124,15 @@ class Sketch:
     def _opened(self, marks: Any) -> _Version:
         image = self._image
         given = as_annotations(() if marks is None else marks, image.label_shape())
-        paint = Marks(Annotations(painted=given.painted), image, image.plane_shape())
+        painted = given.painted
+        if isinstance(painted, np.ndarray):
+            # Changed in place, it would no longer be what is shown and what the model learned.
+            painted = np.array(painted)
+            painted.flags.writeable = False
+        paint = Marks(Annotations(painted=painted), image, image.plane_shape())
         painted_ids = frozenset[int]().union(*paint.cells(2048).values())
         check_class_count(len(painted_ids))
         unlisted = sorted(painted_ids - {each.id for each in given.classes})
-        if added := unlisted if given.classes or unlisted else [1, 2]:
-            given = replace(given, classes=(*given.classes, *map(default_class, added)))
-        return _Version(given, tuple(uuid4().hex[:12] for _ in given.shapes), painted_ids)
+        added = map(default_class, unlisted if given.classes or unlisted else (1, 2))
+        opened = replace(given, classes=(*given.classes, *added), painted=painted)
+        return _Version(opened, tuple(uuid4().hex[:12] for _ in given.shapes), painted_ids)

@@ -44,7 +44,8 @@ class Tiles:
             for zoom, stride in enumerate(self._strides)
         ]
         tile_bytes = SIDE**2 * image.n_channels * image.dtype.itemsize
-        self.read = lru_cache(max(_CACHE_BYTES // tile_bytes, 4))(self._read)
+        self._kept = max(_CACHE_BYTES // tile_bytes, 1)
+        self.read = lru_cache(self._kept)(self._read)
 
     def quick_overview(self) -> bool:
         """The whole of a plane can be shown without reading much from a file."""
@@ -66,18 +67,10 @@ class Tiles:
 
     def contrast(self, plane: Plane, addresses: Sequence[Sequence[int]]) -> list[list[float]]:
         """For each channel in these tiles: least, dark, bright and greatest value."""
-        pieces = [self.read(plane, *address).values for address in addresses]
-        ends, tails = robust_range(pieces, (0, 1)), robust_range(pieces, (0.002, 0.998))
-        if not len(ends):
-            return [[0, 0, 1, 1]] * self.image.n_channels
-        limits = np.array([ends[0], tails[0], tails[1], ends[1]])
+        pieces = [self.read(plane, *address).values for address in addresses[: self._kept]]
         if self.image.rgb:
-            limits[:2], limits[2:] = limits[:2].min(1)[:, None], limits[2:].max(1)[:, None]
-        flat = limits[0] == limits[3]
-        limits[2:, flat] += np.maximum(np.abs(limits[0, flat]), 1)
-        if self.image.dtype == np.uint8:
-            limits[0], limits[3] = 0, 255
-        return limits.T.tolist()
+            return [_limits(pieces)] * 3
+        return [_limits(channel) for channel in zip(*pieces, strict=True)]
 
 
 class PaintTiles(Tiles):
@@ -88,6 +81,22 @@ class PaintTiles(Tiles):
         for axis in (1, 2):
             values = np.maximum.reduceat(values, range(0, values.shape[axis], stride), axis)
         return values
+
+
+def _limits(pieces: Sequence[NDArray[Any]]) -> list[float]:
+    values = np.concatenate(pieces, axis=None)
+    finite = values[np.isfinite(values)]
+    least, greatest = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    if least == greatest:
+        # Mid-grey, unless it is 0.
+        least, greatest = sorted((0.0, 2 * least or 1.0))
+    tails = robust_range([finite[np.newaxis]], (0.002, 0.998)).ravel() if finite.size else (0, 0)
+    dark, bright = map(float, tails) if tails[0] < tails[1] else (least, greatest)
+    return (
+        [0, dark, min(bright, 255), 255]
+        if values.dtype == np.uint8
+        else [least, dark, bright, greatest]
+    )
 
 
 def placed(

@@ -21,6 +21,7 @@ from playwright.sync_api import sync_playwright
 
 #: Seconds that any one step may take. Nothing waits this long unless it has failed.
 PATIENCE = 120
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 _FLAGS = (
     *("--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
     *("--disable-background-networking", "--disable-component-update"),
@@ -32,10 +33,6 @@ _SETTINGS = {
 }
 
 
-def find_chromium():
-    return next(filter(None, map(shutil.which, ("chromium", "chromium-browser"))), None)
-
-
 @contextmanager
 def open_notebook(folder, window=(1200, 900)):
     """An empty notebook with a running kernel, whose working folder is ``folder``."""
@@ -45,7 +42,7 @@ def open_notebook(folder, window=(1200, 900)):
     book = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     nbformat.write(book, folder / "book.ipynb")
     with _server(folder) as (address, token), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=find_chromium(), args=_FLAGS)
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
         page = browser.new_page(viewport={"width": window[0], "height": window[1]})
         page.set_default_timeout(PATIENCE * 1000)
         notebook = Notebook(page, folder, address)
@@ -58,7 +55,7 @@ def open_notebook(folder, window=(1200, 900)):
             browser.close()
 
 
-def private_jupyter(folder):
+def _private_jupyter(folder):
     """Environment variables that keep Jupyter and IPython out of the user's own folders."""
     names = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     names += ("JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR")
@@ -67,7 +64,7 @@ def private_jupyter(folder):
 
 @contextmanager
 def _server(folder):
-    token, folders = secrets.token_hex(16), private_jupyter(folder)
+    token, folders = secrets.token_hex(16), _private_jupyter(folder)
     for name, values in _SETTINGS.items():
         path = Path(folders["JUPYTERLAB_SETTINGS_DIR"], f"{name}.jupyterlab-settings")
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -122,7 +119,7 @@ class Notebook:
     def connect(self):
         self.wait_for_kernel()
         kernel = self.page.evaluate("panel.sessionContext.session.kernel.id")
-        runtime = private_jupyter(self.folder)["JUPYTER_RUNTIME_DIR"]
+        runtime = _private_jupyter(self.folder)["JUPYTER_RUNTIME_DIR"]
         self.client = BlockingKernelClient(connection_file=f"{runtime}/kernel-{kernel}.json")
         self.client.load_connection_file()
         self.client.start_channels(iopub=False, stdin=False, hb=False, control=False)
@@ -195,6 +192,13 @@ class Widget:
         selector = "".join(f"[data-{name}={str(value).lower()}]" for name, value in flags.items())
         self.root.and_(self.page.locator(selector)).wait_for(state="attached")
         return self
+
+    @contextmanager
+    def changing(self):
+        """Around a use of the controls: waits until the kernel has taken it."""
+        before = self.wait().root.get_attribute("data-revision")
+        yield
+        self.root.and_(self.page.locator(f':not([data-revision="{before}"])')).wait_for()
 
     def frame(self):
         self.page.evaluate("new Promise(requestAnimationFrame)")

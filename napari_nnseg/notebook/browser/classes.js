@@ -6,11 +6,15 @@ const SCORE_HELP = "Share of this class's marks that is labelled right when they
 
 function classRow(view, id) {
   const { marks } = view;
-  const key = button("", "Draw with this class", () => view.stage.canvas.focus({ preventScroll: true }));
+  const key = button("", "Draw with this class", () =>
+    view.stage.canvas.focus({ preventScroll: true }),
+  );
   const colour = input("color", "Class colour", {
     onchange: () => marks.edit("put_class", { id, colour: colour.value }),
   });
   const name = input("text", "Class name", {
+    placeholder: `Class ${id}`,
+    title: `Its name. Its value in the labels is ${id}.`,
     onchange: () => marks.edit("put_class", { id, name: name.value.trim() || String(id) }),
   });
   const score = element("small", { title: SCORE_HELP });
@@ -39,9 +43,9 @@ export function classPanel(view) {
     classes.forEach((each, at) => {
       const { key, colour, name } = rows.get(each.id);
       update(key, { textContent: at < 10 ? String((at + 1) % 10) : "·" });
-      update(name, { title: `Label value ${each.id}` });
       update(colour, { value: each.colour });
-      if (!name.matches(":focus")) update(name, { value: each.name });
+      if (!name.matches(":focus"))
+        update(name, { value: each.name === String(each.id) ? "" : each.name });
     });
   });
 
@@ -62,5 +66,10 @@ export function classPanel(view) {
     }
   });
 
-  return section("Classes", list, button("Add class", "", () => marks.addClass()), found);
+  return section(
+    "Classes",
+    list,
+    button("Add class", "", () => marks.addClass()),
+    found,
+  );
 }

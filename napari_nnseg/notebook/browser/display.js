@@ -19,7 +19,12 @@ export function planeSliders(view) {
   // Marks on other planes are learned from too, so say where they are.
   const elsewhere = button("", "Go to the next plane with shapes", () => {
     const onImage = (plane) => plane.every((at, p) => at >= 0 && at < view.scene.planeAxes[p][1]);
-    const planes = [view.plane, ...others().map(({ plane }) => plane).filter(onImage)];
+    const planes = [
+      view.plane,
+      ...others()
+        .map(({ plane }) => plane)
+        .filter(onImage),
+    ];
     planes.sort((a, b) => a.map((at, position) => at - b[position]).find(Boolean) ?? 0);
     const next = planes[(planes.indexOf(view.plane) + 1) % planes.length];
     sliders.forEach(({ control }, position) => {
@@ -42,7 +47,13 @@ function channelGroup(channels, changed) {
     input("checkbox", name, { checked: position < FIRST_SHOWN, onchange: changed }),
   );
   const labels = channels.map(({ name, colour }, at) =>
-    element("label", { title: name }, ticks[at], element("i", { style: `background: ${colour}` }), name),
+    element(
+      "label",
+      { title: name },
+      ticks[at],
+      element("i", { style: `background: ${colour}` }),
+      name,
+    ),
   );
   const text = element("small");
   let [least, dark, bright, greatest] = [0, 0, 255, 255];
@@ -54,7 +65,10 @@ function channelGroup(channels, changed) {
       oninput() {
         if (end) high.value = Math.max(high.value, +low.value + 1);
         else low.value = Math.min(low.value, high.value - 1);
-        [dark, bright] = [low, high].map(({ value }) => least + ((greatest - least) * value) / STEPS);
+        const [from, to] = [low, high].map(
+          ({ value }) => least + ((greatest - least) * value) / STEPS,
+        );
+        [dark, bright] = end ? [dark, to] : [from, bright];
         show();
         changed();
       },
@@ -69,7 +83,9 @@ function channelGroup(channels, changed) {
     ),
     setLimits(limits) {
       [least, dark, bright, greatest] = limits[channels[0].position];
-      [low.value, high.value] = [dark, bright].map((v) => (STEPS * (v - least)) / (greatest - least));
+      [low.value, high.value] = [dark, bright].map(
+        (v) => (STEPS * (v - least)) / (greatest - least),
+      );
       show();
     },
     shown: () =>

@@ -34,7 +34,8 @@ export function drawStroke({ marks, plane, brush: width, camera }, start) {
   drag(start);
   return {
     drag,
-    drop: (shape) => marks.edit("add_stroke", { key, class_id: classId, plane, points, width }, shape),
+    drop: (shape) =>
+      marks.edit("add_stroke", { key, class_id: classId, plane, points, width }, shape),
   };
 }
 

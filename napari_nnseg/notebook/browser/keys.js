@@ -12,8 +12,7 @@ function actionFor(view, event) {
   if (event.altKey) return null;
   // By position, since some keyboards need Shift for digits.
   const digit = /^\d$/.test(key) ? key : event.code.match(/^Digit(\d)$/)?.[1];
-  const chosen = digit && marks.classes[(Number(digit) + 9) % 10];
-  if (chosen) return () => marks.choose(chosen.id);
+  if (digit) return () => marks.chooseAt((Number(digit) + 9) % 10);
   if (event.target === view.stage.canvas) {
     if (key in ARROWS) return () => camera.pan(ARROWS[key].map((sign) => 64 * sign));
     if (key === " ") return () => view.set({ spaceHeld: true });
@@ -41,8 +40,8 @@ export function listenToKeys(view, root) {
     const typing = path[0].matches("input[type=text], input[type=number], select");
     const action = !typing && actionFor(view, event);
     const modified = event.ctrlKey || event.metaKey || event.altKey;
-    // Saving and running cells still work. A plain key would retype, cut or delete the cell.
-    if (!action && (modified || (event.shiftKey && event.key === "Enter"))) return;
+    // Saving still works. Other keys would cut, delete or run the cell, and lose what was drawn.
+    if (!action && modified && event.key !== "Enter") return;
     event.stopPropagation();
     if (action) {
       event.preventDefault();

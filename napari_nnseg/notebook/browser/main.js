@@ -61,7 +61,13 @@ export function show(model, host) {
     "div",
     // The last two keep MathJax away from names with dollar signs.
     { className: "nnseg tex2jax_ignore mathjax_ignore" },
-    element("div", { className: "nnseg-main" }, toolbar(view), view.stage.frame, planeSliders(view)),
+    element(
+      "div",
+      { className: "nnseg-main" },
+      toolbar(view),
+      view.stage.frame,
+      planeSliders(view),
+    ),
     element(
       "div",
       { className: "nnseg-side" },
@@ -69,7 +75,9 @@ export function show(model, host) {
     ),
     statusBar(view),
   );
+  // For scripts that drive the widget and must know when it has caught up.
   view.watch(() => {
+    root.dataset.revision = view.status.revision ?? "";
     root.dataset.state = view.status.state ?? "";
     root.dataset.loaded = view.stage.loaded;
     root.dataset.saved = view.marks.saved && view.link.heard;

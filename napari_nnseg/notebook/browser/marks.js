@@ -71,6 +71,12 @@ export class Marks {
     this.view.set();
   }
 
+  // Past the end of the list, a new class; or the next shape would quietly get the old one.
+  chooseAt(position) {
+    if (position < this.classes.length) this.choose(this.classes[position].id);
+    else if (this.classes.some(({ id }) => id === this.classId)) this.addClass();
+  }
+
   select(key) {
     this.selected = key;
     this.view.set();

@@ -9,18 +9,27 @@ function control(spec, change) {
   }
   if (spec.kind === "choice") {
     const choices = [...new Set([...(spec.auto ? ["auto"] : []), ...spec.choices])];
-    const select = element("select", { ariaLabel: spec.name, onchange: () => change(select.value) });
+    const select = element("select", {
+      ariaLabel: spec.name,
+      onchange: () => change(select.value),
+    });
     return { node: select, show: (value) => setChoices(select, choices, value) };
   }
   const empty = spec.auto ? "auto" : spec.default;
+  let typing = false;
   const field = input("number", spec.name, {
     min: spec.low,
     max: spec.high,
     step: spec.kind === "float" && spec.step === 1 ? "any" : spec.step,
     placeholder: empty,
-    onchange: () => change(field.value === "" ? empty : Number(field.value)),
+    oninput: () => (typing = true),
+    onblur: () => (typing = false),
+    onchange() {
+      typing = false;
+      change(field.value === "" ? empty : Number(field.value));
+    },
   });
-  return { node: field, show: (value) => (field.value = value === "auto" ? "" : value) };
+  return { node: field, show: (value) => typing || (field.value = value === "auto" ? "" : value) };
 }
 
 export function methodPanel(view) {

@@ -7,7 +7,12 @@ const paths = new WeakMap();
 
 export function rectangle([x0, y0, x1, y1], rest) {
   const box = [Math.min(x0, x1), Math.min(y0, y1), Math.max(x0, x1), Math.max(y0, y1)];
-  const ring = [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
+  const ring = [
+    [x0, y0],
+    [x1, y0],
+    [x1, y1],
+    [x0, y1],
+  ];
   return { width: 1, ...rest, box, rings: [ring], lines: [], resizable: true };
 }
 
@@ -88,7 +93,12 @@ export function drawShape(context, shape, colour, zoom, selected) {
 export function drawHandles(context, { box: [left, top, right, bottom] }, zoom) {
   const half = 3.5 / zoom;
   Object.assign(context, { fillStyle: "#ffffff", strokeStyle: HALO, lineWidth: 1 / zoom });
-  for (const [x, y] of [[left, top], [right, top], [right, bottom], [left, bottom]]) {
+  for (const [x, y] of [
+    [left, top],
+    [right, top],
+    [right, bottom],
+    [left, bottom],
+  ]) {
     context.fillRect(x - half, y - half, 2 * half, 2 * half);
     context.strokeRect(x - half, y - half, 2 * half, 2 * half);
   }

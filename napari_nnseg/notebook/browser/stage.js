@@ -5,10 +5,14 @@ import { element } from "./dom.js";
 import { drawHandles, drawShape } from "./shapes.js";
 import { TileLayer } from "./tiles.js";
 
+// From here on single pixels can be seen, so tiles come without loss.
+const EXACT_ZOOM = 1.5;
+
 export class Stage {
   loaded = false;
   // Where the pointer is on the image, or null.
   pointer = null;
+  #drawn = [];
 
   constructor(view) {
     this.view = view;
@@ -20,34 +24,57 @@ export class Stage {
     this.frame.style.height = `${view.scene.height}px`;
     const observer = new ResizeObserver(([{ contentRect }]) => {
       // A notebook hides cells that are far off screen.
-      if (contentRect.width) view.camera.resize([contentRect.width, contentRect.height]);
+      if (!contentRect.width) return;
+      // A canvas that is stretched by a fraction of a pixel is blurred.
+      const screen = [contentRect.width, contentRect.height].map(Math.floor);
+      [this.canvas.style.width, this.canvas.style.height] = screen.map((side) => `${side}px`);
+      view.camera.resize(screen);
     });
     observer.observe(this.frame);
     view.closing.signal.addEventListener("abort", () => observer.disconnect());
-    view.watch(() => view.camera.screen[0] && this.#draw());
+    view.watch(() => view.camera.screen[0] && this.#update());
   }
 
-  #draw() {
+  #update() {
+    const { camera, channels, marks, overlay, scene, opacity } = this.view;
+    const exact = camera.zoom > EXACT_ZOOM;
+    const layers = [[channels ? this.image.update(scene.spans, { channels, exact }) : [], 1]];
+    if (overlay.picture && this.view.overlayShown) layers.push([[overlay.picture], opacity]);
+    const colours = marks.classes.map(({ colour }) => colour);
+    if (marks.paint) {
+      const { spans, version } = marks.paint;
+      layers.push([this.paint.update(spans, { version, colours }), 0.85]);
+    }
+    this.loaded = this.image.loaded && (!marks.paint || this.paint.loaded);
+
+    const shapes = marks.visible.filter(([, s]) => overlaps(s.box, camera.bounds, s.width));
+    const brush = this.view.tool === "brush" && this.pointer;
+    // Most changes, such as progress, leave the picture as it is, and drawing is the dear part.
+    const parts = [
+      [devicePixelRatio, camera.screen, camera.bounds, layers, shapes, colours, marks.selected],
+      brush ? [brush, this.view.brush, marks.classId] : [],
+    ].flat(Infinity);
+    if (parts.length === this.#drawn.length && parts.every((p, at) => p === this.#drawn[at]))
+      return;
+    this.#drawn = parts;
+    this.#drawPictures(layers);
+    this.#drawShapes(shapes, brush);
+  }
+
+  #drawPictures(layers) {
     const { canvas, context } = this;
-    const { camera, channels, marks, overlay, scene } = this.view;
+    const { camera, scene } = this.view;
     const [width, height] = camera.screen.map((side) => Math.round(side * devicePixelRatio));
-    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    if (canvas.width !== width || canvas.height !== height)
+      Object.assign(canvas, { width, height });
     canvas.dataset.bounds = camera.bounds;
     context.clearRect(0, 0, width, height);
-
     context.save();
     context.beginPath();
     context.rect(...this.#onCanvas([0, 0, ...scene.size]));
     context.clip();
-    if (channels) this.#place(this.image.update(scene.spans, { channels }), 1);
-    if (overlay.picture && this.view.overlayShown) this.#place([overlay.picture], this.view.opacity);
-    if (marks.paint) {
-      const style = { version: marks.paint.version, colours: marks.classes.map((c) => c.colour) };
-      this.#place(this.paint.update(marks.paint.spans, style), 0.85);
-    }
+    for (const [pictures, alpha] of layers) this.#place(pictures, alpha);
     context.restore();
-    this.loaded = this.image.loaded && (!marks.paint || this.paint.loaded);
-    this.#drawShapes();
   }
 
   // On whole pixels of the canvas, or seams would show between tiles.
@@ -69,23 +96,21 @@ export class Stage {
     }
   }
 
-  #drawShapes() {
+  #drawShapes(shapes, brush) {
     const { context } = this;
-    const { camera, marks, tool, brush } = this.view;
+    const { camera, marks } = this.view;
     const { zoom, bounds } = camera;
     context.save();
     context.scale(zoom * devicePixelRatio, zoom * devicePixelRatio);
     context.translate(-bounds[0], -bounds[1]);
     context.lineCap = context.lineJoin = "round";
-    for (const [key, shape] of marks.visible) {
-      if (overlaps(shape.box, bounds, shape.width)) {
-        drawShape(context, shape, marks.colourOf(shape.classId), zoom, key === marks.selected);
-      }
+    for (const [key, shape] of shapes) {
+      drawShape(context, shape, marks.colourOf(shape.classId), zoom, key === marks.selected);
     }
     if (marks.selection?.resizable) drawHandles(context, marks.selection, zoom);
-    if (tool === "brush" && this.pointer) {
+    if (brush) {
       context.beginPath();
-      context.arc(...this.pointer, brush / 2, 0, 2 * Math.PI);
+      context.arc(...brush, this.view.brush / 2, 0, 2 * Math.PI);
       Object.assign(context, { strokeStyle: marks.colourOf(marks.classId), lineWidth: 1.5 / zoom });
       context.stroke();
     }

@@ -25,7 +25,7 @@ export function statusBar(view) {
       className: complaint || status.state === "error" ? "nnseg-error" : "",
     });
     update(cancel, { disabled: !working });
-    update(progress, { value: status.share ?? 0, className: working ? "" : "nnseg-idle" });
+    update(progress, { value: status.share ?? 0, hidden: !working });
   });
 
   return element(

@@ -4,9 +4,9 @@ import { clamp } from "./camera.js";
 import { button, element, input, update } from "./dom.js";
 
 const TOOLS = [
+  ["move", "Move", "Drag a shape to move it, or the image to pan (M)"],
   ["rectangle", "Rectangle", "Drag to draw; click a shape to select it (R)"],
   ["brush", "Brush", "Drag to paint a stroke (B)"],
-  ["move", "Move", "Drag a shape to move it, or the image to pan (M)"],
 ];
 
 export function toolbar(view) {

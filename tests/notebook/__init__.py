@@ -1,0 +1,1 @@
+"""The Jupyter widget, in the kernel alone and in a real browser."""
