@@ -85,7 +85,7 @@ def measure_objects(
             tally = split_objects(volume, tally, part_of(part, 0.3, 1))
             tally = chosen(tally, tally["sum", "pixels"] >= min_size)
         places = _region_columns(volume, tally, drawn) if drawn else {}
-        tables.append(pd.DataFrame(places | _columns(volume, tally), copy=False))
+        tables.append(pd.DataFrame(places | _columns(volume, tally)))
     table = pd.concat(tables, ignore_index=True)
     table.insert(0, "object", np.arange(1, len(table) + 1))
     return table

@@ -125,3 +125,19 @@ def test_the_command_line_takes_a_scheduler(model, studies, cluster, tmp_path):
     assert len(stream.data) > 24
     assert main(words) == 0
     assert_same(tmp_path, local)
+
+
+@pytest.mark.parametrize("name", ["slide", "small"])
+def test_cancelling_leaves_nothing_on_the_cluster(model, studies, client, tmp_path, name, caplog):
+    def cancel(share):
+        if share > 0.1:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        nnseg.predict_files(model, studies[name][0], tmp_path, progress=cancel)
+    for _ in range(1000):
+        if not any(client.processing().values()):
+            break
+        time.sleep(0.02)
+    assert not any(client.processing().values()) and not list(tmp_path.rglob("*.part"))
+    assert not [each for each in caplog.records if each.levelname == "ERROR"]

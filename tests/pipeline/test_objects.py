@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from skimage.measure import label, regionprops_table
 
 from napari_nnseg import LabelClass, Shape
-from napari_nnseg.pipeline import splitting
+from napari_nnseg.pipeline import objects, splitting
 from napari_nnseg.pipeline.image import Image, as_image
 from napari_nnseg.pipeline.objects import measure_objects
 from napari_nnseg.pipeline.result import Result
+from tests.scenes import Watched
 
 CLASSES = (LabelClass(1, "cell", "#ff0000"), LabelClass(2, "glass*", "#ffffff"))
 
@@ -152,3 +153,10 @@ def test_an_object_too_large_to_split_stays_whole(monkeypatch):
 def test_bad_input_is_named(labels, arguments, message):
     with pytest.raises(ValueError, match=message):
         measure_objects(labels, **arguments)
+
+
+def test_sixty_channels_are_read_a_bounded_piece_at_a_time(monkeypatch):
+    monkeypatch.setattr(objects, "_TILE_VALUES", 60 * 16 * 16)
+    image = Watched(np.broadcast_to(np.arange(60)[:, None, None], (60, 40, 40)))
+    table = measure_objects(np.ones((40, 40), int), image, axes="CYX")
+    assert table.mean_channel_60.tolist() == [59] and max(image.reads) == 60 * 16 * 16
