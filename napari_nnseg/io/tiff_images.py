@@ -15,8 +15,9 @@ from .refusals import Refused
 from .series import UNKNOWN, Series, spacing_from
 from .tiff_arrays import MAX_SEGMENT_BYTES, TiffArray
 
-# What scanners store beside the slide itself.
-_SIDE_PICTURES = re.compile("(thumbnail|label|macro|overview|map|probability)( image)?", re.I)
+# What scanners store beside the slide itself, as tifffile names it and as Bio-Formats does.
+_SIDE_PICTURES = ("Thumbnail", "Label", "Macro", "Overview", "Map", "Probability")
+_CONVERTED_SIDE_PICTURES = ("thumbnail image", "label image", "macro image")
 # In micrometres. Resolution tags that are coarser than this say how large to print the picture.
 _LARGEST_TAGGED_PIXEL = 20
 _ALPHA = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}
@@ -50,7 +51,8 @@ def _check_last_page(tiff: tifffile.TiffFile) -> None:
 
 
 def _is_side_picture(stored: tifffile.TiffPageSeries) -> bool:
-    return bool(_SIDE_PICTURES.fullmatch(stored.name)) or stored.keyframe.is_reduced
+    names = _CONVERTED_SIDE_PICTURES if stored.kind in ("ome", "shaped") else _SIDE_PICTURES
+    return stored.name in names or stored.keyframe.is_reduced
 
 
 def _needs_rendering(tiff: tifffile.TiffFile) -> bool:

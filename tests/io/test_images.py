@@ -91,6 +91,13 @@ def test_series_that_differ_must_be_chosen(tmp_path):
     assert [each.name for each in read_series(path)] == [f"a.ome.tif (well {n})" for n in (0, 1)]
 
 
+def test_a_users_own_series_is_not_taken_for_the_slides_label(tmp_path):
+    with tifffile.TiffWriter(tmp_path / "a.ome.tif") as tiff:
+        for name in ("cells", "Label", "macro image"):
+            tiff.write(RGB, metadata={"Name": name})
+    assert read_image(tmp_path / "a.ome.tif").sizes["P"] == 2
+
+
 def test_undeclared_axes_are_asked_for_but_guessed_for_a_viewer(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((7, 20, 30), np.uint8))
     with pytest.raises(ValueError, match='axes="ZYX"'):
