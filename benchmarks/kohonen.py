@@ -2,8 +2,9 @@
 
 python -m benchmarks.kohonen DATA
 
-Each learns from as many windows as we do, and then labels every pixel. The squared error is that of
-the labels: each window's distance from the mean of its class, over a sample of the image.
+The peers learn from as many windows as we do, and then label the image a few rows at a time.
+MiniBatchKMeans also runs as it is usually called, on one table of all the windows. The squared
+error is that of the labels: each window's distance from the mean of its class.
 """
 
 import argparse
@@ -14,12 +15,11 @@ from minisom import MiniSom
 from sklearn.cluster import KMeans, MiniBatchKMeans
 
 import napari_nnseg as nnseg
-from napari_nnseg.core.kohonen import KohonenOptions
 
 from .cases import DATA_SETS, SPEED_CASES, best_time, load_case, load_cases, mirrored
 from .windows import labelled, table_at, windows_of
 
-DEFAULTS = KohonenOptions()
+WINDOW, PATTERNS_PER_CLASS = 5, 1024
 COUNTS = (4, 8, 16)
 
 
@@ -28,8 +28,8 @@ def sampled(windows: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 
 def minisom_labels(image: np.ndarray, count: int) -> np.ndarray:
-    windows = windows_of(image, DEFAULTS.window)
-    patterns = table_at(windows, sampled(windows, DEFAULTS.patterns, 0))
+    windows = windows_of(image, WINDOW)
+    patterns = table_at(windows, sampled(windows, PATTERNS_PER_CLASS * count, 0))
     som = MiniSom(
         1, count, patterns.shape[1], sigma_decay_function="asymptotic_decay", random_seed=0
     )
@@ -40,9 +40,15 @@ def minisom_labels(image: np.ndarray, count: int) -> np.ndarray:
 
 
 def mini_batch_labels(image: np.ndarray, count: int) -> np.ndarray:
-    windows = windows_of(image, DEFAULTS.window)
-    patterns = table_at(windows, sampled(windows, DEFAULTS.patterns, 0))
+    windows = windows_of(image, WINDOW)
+    patterns = table_at(windows, sampled(windows, PATTERNS_PER_CLASS * count, 0))
     return labelled(windows, MiniBatchKMeans(count, random_state=0).fit(patterns).predict)
+
+
+def whole_table_labels(image: np.ndarray, count: int) -> np.ndarray:
+    windows = windows_of(image, WINDOW)
+    table = windows.reshape(-1, windows[0, 0].size)
+    return MiniBatchKMeans(count, random_state=0).fit_predict(table).reshape(image.shape[:2])
 
 
 def kohonen_labels(image: np.ndarray, count: int) -> np.ndarray:
@@ -51,7 +57,7 @@ def kohonen_labels(image: np.ndarray, count: int) -> np.ndarray:
 
 def error_ratio(image: np.ndarray, labels: np.ndarray, count: int) -> float:
     """The labels' squared error over that of the best of three k-means on the scored windows."""
-    windows = windows_of(image, DEFAULTS.window)
+    windows = windows_of(image, WINDOW)
     positions = sampled(windows, 20_000, 1)
     table, classes = table_at(windows, positions), labels.ravel()[positions]
     groups = (table[classes == each].astype(float) for each in np.unique(classes))
@@ -63,9 +69,10 @@ def speed(image: np.ndarray) -> None:
     runs = {
         "kohonen": kohonen_labels,
         "MiniSom": minisom_labels,
-        "MiniBatchKMeans": mini_batch_labels,
+        "MiniBatchKMeans, sample": mini_batch_labels,
+        "MiniBatchKMeans, all": whole_table_labels,
     }
-    print(f"{'1024² RGB':18}{'classes':>8}{'seconds':>9}{'× ours':>8}{'error / k-means':>17}")
+    print(f"{'1024² RGB':26}{'classes':>8}{'seconds':>9}{'× ours':>8}{'error / k-means':>17}")
     for count in COUNTS[:2]:
         times = {name: best_time(partial(run, image, count), 5) for name, run in runs.items()}
         for name, run in runs.items():
@@ -73,7 +80,7 @@ def speed(image: np.ndarray) -> None:
                 error_ratio(image, run(image, count), count),
                 times[name] / times["kohonen"],
             )
-            print(f"{name:18}{count:8}{times[name]:9.3f}{slower:8.1f}{ratio:17.3f}")
+            print(f"{name:26}{count:8}{times[name]:9.3f}{slower:8.1f}{ratio:17.3f}")
 
 
 def errors(data: str) -> None:

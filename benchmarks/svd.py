@@ -15,7 +15,7 @@ from .cases import SPEED_CASES, best_time, load_case, mirrored
 
 ALPHA = 13
 PAPER_BYTES = 1_654_493, 91_498
-PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket", "immunohistochemistry")
+PHOTOGRAPHS = ("astronaut", "chelsea", "coffee", "rocket", "retina", "immunohistochemistry")
 
 
 def published_codes(image: np.ndarray, alpha: int, components: int = 3) -> np.ndarray:
@@ -33,10 +33,16 @@ def speed(image: np.ndarray) -> None:
     def ours() -> np.ndarray:
         return nnseg.train(image, method="svd", alpha=ALPHA).predict(image)
 
-    codes = np.unique(published_codes(image, ALPHA), return_inverse=True)[1]
-    print(f"1024² RGB, alpha {ALPHA}: {np.mean(ours() == codes + 1):.4%} of labels as published")
-    own, peer = best_time(ours, 9), best_time(lambda: published_codes(image, ALPHA), 9)
-    print(f"svd {own:.3f} s, numpy.linalg.svd {peer:.3f} s: {peer / own:.1f}× (target 5×)")
+    def numbered() -> np.ndarray:
+        return np.unique(published_codes(image, ALPHA), return_inverse=True)[1] + 1
+
+    print(f"1024² RGB, alpha {ALPHA}: {np.mean(ours() == numbered()):.4%} of labels as published")
+    own = best_time(ours, 15)
+    print(f"svd: {own:.3f} s")
+    peers = {"raw codes": lambda: published_codes(image, ALPHA), "labels 1 to K": numbered}
+    for name, work in peers.items():
+        peer = best_time(work, 15)
+        print(f"numpy.linalg.svd, {name}: {peer:.3f} s, {peer / own:.1f}× (target 5×)")
 
 
 def sizes() -> None:

@@ -1,15 +1,19 @@
 """Giving the user's classes to clusters that a method found by itself."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from .blocks import Integers
 
 
-def vote_counts(clusters: Integers, classes: Integers, shape: tuple[int, int]) -> Integers:
-    """How many pixels of each class fall in each cluster; both count from 0."""
-    pairs = np.ravel_multi_index((clusters, classes), shape)
-    return np.bincount(pairs, minlength=shape[0] * shape[1]).reshape(shape)
+def vote_counts(parts: Iterable[tuple[Integers, Integers]], shape: tuple[int, int]) -> Integers:
+    """Pixels by cluster and class. A part is some pixels' clusters and classes, both from 0."""
+    votes = np.zeros(shape[0] * shape[1], np.intp)
+    for part in parts:
+        np.add.at(votes, np.ravel_multi_index(part, shape), 1)
+    return votes.reshape(shape)
 
 
 def named_by_majority(votes: Integers, centres: NDArray[np.number]) -> Integers:

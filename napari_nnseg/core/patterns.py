@@ -14,8 +14,8 @@ from .blocks import Floats, Integers
 from .options import option
 
 MAX_INPUTS = 16_384
-# A strip's working arrays stay in the processor's cache.
-_STRIP_VALUES = 200_000
+# A strip's working arrays stay near the processor's cache, and its NumPy calls are not too short.
+_STRIP_VALUES = 500_000
 
 
 def window_option(default: int) -> Any:

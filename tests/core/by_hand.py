@@ -3,6 +3,7 @@
 import numpy as np
 
 from napari_nnseg.core.blocks import Block, Crop, TrainingSet
+from napari_nnseg.pipeline.tiles import one_blas_thread
 
 
 def block_of(pixels):
@@ -18,7 +19,9 @@ def training_set(pixels, marks=None, offset=0.0, spread=1.0):
 
 
 def fitted(method, data, seed=0, **options):
-    return method.fit(data, method.options(**options), np.random.default_rng(seed), lambda _: None)
+    with one_blas_thread():
+        rng = np.random.default_rng(seed)
+        return method.fit(data, method.options(**options), rng, lambda _: None)
 
 
 def windows(pixels, window):

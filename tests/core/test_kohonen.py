@@ -126,6 +126,13 @@ def test_squared_error_is_within_five_percent_of_k_means(count):
     assert error(ours) < 1.05 * error(kmeans2(patterns, count, 30, minit="++", seed=0)[1])
 
 
+def test_more_neurons_than_different_windows():
+    image = np.uint8([[10, 200]]).repeat(50, 0).repeat(50, 1)
+    labels = nnseg.segment(image, method="kohonen", n_classes=255, window=1)
+    assert len(np.unique(labels[:, :50])) == len(np.unique(labels[:, 50:])) == 1
+    assert labels[0, 0] < labels[0, -1]
+
+
 def test_marks_of_one_class_choose_where_to_learn():
     image, truth = stripes()
     marks = (truth > 1).astype(np.uint8)

@@ -52,7 +52,7 @@ def test_a_sample_is_bounded_and_keeps_a_small_class_whole():
 
 
 def test_clusters_take_the_majority_or_else_the_nearest_name():
-    votes = vote_counts(np.array([0, 0, 0, 2]), np.array([1, 1, 0, 0]), (4, 2))
+    votes = vote_counts([([0, 0], [1, 1]), ([0, 2], [0, 0])], (4, 2))
     centres = np.array([[0.0], [4.0], [10.0], [6.0]])
     assert named_by_majority(votes, centres).tolist() == [2, 2, 1, 1]
 

@@ -72,6 +72,12 @@ def test_a_small_vivid_object_is_not_taken_for_hot_pixels():
     assert differing(nnseg.segment(image, method="svd"), published(image, 7)) == 0
 
 
+def test_many_small_spots_are_not_taken_for_hot_pixels():
+    image = np.random.default_rng(0).integers(40, 60, (200, 200), np.uint8)
+    image[::11, ::11] = 250
+    assert np.array_equal(nnseg.segment(image, method="svd"), 1 + (image == 250))
+
+
 def test_lone_dots_on_a_flat_ground_get_a_class():
     image = np.zeros((64, 64), np.uint8)
     image[10, 20] = image[40, 7] = 200

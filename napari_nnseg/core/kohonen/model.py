@@ -144,7 +144,7 @@ class Kohonen(Method):
         layer, names = Competition.euclidean(window, weights, patterns), None
         if data.n_classes:
             won = layer.winners_of(patterns) - 1
-            votes = vote_counts(won, sample.classes, (count, data.n_classes))
+            votes = vote_counts([(won, sample.classes)], (count, data.n_classes))
             names, count = named_by_majority(votes, weights), data.n_classes
         return cls(layer, product, shape, weights, names, count, np.array(errors, np.float32))
 

@@ -86,9 +86,10 @@ def _share_with_idle(won: Integers, distances: Floats, patterns: Floats, count: 
     axis. Changes ``won`` (from 1) and the squared ``distances`` in place.
     """
     for idle in np.flatnonzero(np.bincount(won, minlength=count + 1)[1:] == 0) + 1:
-        members = np.flatnonzero(won == np.bincount(won, distances).argmax())
-        if not len(members):
+        errors = np.bincount(won, distances)
+        if errors.max() <= 0:
             break
+        members = np.flatnonzero(won == errors.argmax())
         gaps = patterns.take(members, 1)
         gaps -= gaps.mean(1, keepdims=True)
         distances[members] = np.einsum("ij,ij->j", gaps, gaps)
@@ -98,8 +99,10 @@ def _share_with_idle(won: Integers, distances: Floats, patterns: Floats, count: 
             axis = gaps @ along
             along = axis / (np.linalg.norm(axis) + 1e-30) @ gaps
         side = along > 0
-        if side.any() and not side.all():
-            won[members[side]] = idle
-            for half in (side, ~side):
-                shift = along[half].mean()
-                distances[members[half]] -= shift * (2 * along[half] - shift)
+        if side.all() or not side.any():  # The patterns are all alike.
+            distances[members] = 0
+            continue
+        won[members[side]] = idle
+        for half in (side, ~side):
+            shift = along[half].mean()
+            distances[members[half]] -= shift * (2 * along[half] - shift)

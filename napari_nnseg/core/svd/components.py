@@ -16,6 +16,8 @@ STRIP_VALUES = 98_304
 _NO_VARIANCE = 1e-12
 # A hot pixel lies beyond the solid range by this share of it, and so many deviations out.
 _HOT_SHARE, _HOT_DEVIATIONS = 0.5, 6.0
+# More lone pixels than this share, and than this number, are the picture's content.
+_HOT_MOST_SHARE, _HOT_ALWAYS = 0.001, 16
 # One hot pixel's variance can hide a lesser one.
 _HOT_ROUNDS = 4
 
@@ -42,6 +44,10 @@ def marked_strips(crops: Sequence[Crop]) -> Iterator[Strip]:
             if marks.any():
                 values = pixels[:, top : top + step].reshape(len(pixels), -1)
                 yield Strip(values, marks, width).where(marks != 0)
+
+
+def pixel_count(strips: Sequence[Strip]) -> int:
+    return sum(len(strip.marks) for strip in strips)
 
 
 class Components(NamedTuple):
@@ -86,8 +92,9 @@ def robust_components(
 ) -> tuple[Components, Sequence[Strip]]:
     """The components of all but the hot pixels, and the pixels that were used."""
     found = Components.of(strips, spread, most)
+    least = pixel_count(strips) - max(_HOT_MOST_SHARE * pixel_count(strips), _HOT_ALWAYS)
     for _ in range(_HOT_ROUNDS):
-        if not (rest := found.without_hot_pixels(strips)):
+        if not (rest := found.without_hot_pixels(strips)) or pixel_count(rest) < least:
             break
         # Dots on a flat ground are all there is to see.
         if not (calmer := Components.of(rest, spread, most)).weights.any():

@@ -11,7 +11,14 @@ from ..naming import named_by_majority, vote_counts
 from ..options import Options, option
 from ..scores import one_hot
 from .codebook import Codebook
-from .components import STRIP_VALUES, Components, marked_strips, projected, robust_components
+from .components import (
+    STRIP_VALUES,
+    Components,
+    marked_strips,
+    pixel_count,
+    projected,
+    robust_components,
+)
 
 DELTA = 0.001
 
@@ -97,7 +104,6 @@ class SvdCodes(Method):
             components, calm = robust_components(strips, data.spread, options.components)
         else:
             components, calm = Components.of(strips, data.spread, options.components), strips
-        hot = sum(len(s.marks) for s in strips) - sum(len(s.marks) for s in calm)
         quantiser = Quantiser.of(components, options.alpha)
         # A class that was marked on a few lone pixels still needs its codes.
         counted = strips if data.n_classes else calm
@@ -110,13 +116,12 @@ class SvdCodes(Method):
         codebook, sums = Codebook.tallied(options.alpha, quantiser.weights.shape, parts)
         names = None
         if data.n_classes:
-            codes = np.concatenate([codebook.labels(quantiser(s.values)) - 1 for s in strips])
-            classes = np.concatenate([strip.marks - 1 for strip in strips])
-            votes = vote_counts(codes, classes, (len(sums), data.n_classes))
+            pairs = ((codebook.labels(quantiser(s.values)) - 1, s.marks - 1) for s in strips)
+            votes = vote_counts(pairs, (len(sums), data.n_classes))
             names = named_by_majority(votes, codebook.digits)
             sums = one_hot(names, data.n_classes) @ sums
         colours = (sums[:, 1:] / np.maximum(sums[:, :1], 1)).T.astype(np.float32, order="C")
-        return cls(quantiser, codebook, names, colours, hot)
+        return cls(quantiser, codebook, names, colours, pixel_count(strips) - pixel_count(calm))
 
     @property
     def context(self) -> Context:
