@@ -7,10 +7,12 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import takewhile
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
+from ..core.blocks import Window
 from ..core.method import Progress
 from ..core.registry import DEFAULT_METHOD, method_named
 from .annotations import Annotations
@@ -20,7 +22,7 @@ from .image import Image
 from .model import Model
 from .prediction import LABELS, Prediction
 from .runner import Dispatch, Run, Runner
-from .tiles import Tile
+from .tiles import Tile, in_parallel, thread_count
 from .training import Lesson, NeedsMarks, prepare
 from .validation import held_out_accuracy
 from .windows import area, overlap, whole
@@ -121,6 +123,8 @@ class _State:
     ready: Ready | None = None
     accuracy: Mapping[int, float] | None = None
     completed: bool = False
+    #: A job is at work on tiles, and will notice if the view moves.
+    painting: bool = False
 
 
 class LiveController:
@@ -154,7 +158,9 @@ class LiveController:
         """Say what is on screen, in pixels of the image's finest level."""
         moved, self._view = view != self._view, view
         state = self._state
-        if moved and self._active and state and state.ready and not state.completed:
+        waiting = state and state.ready and not (state.completed or state.painting)
+        if moved and self._active and state and waiting:
+            state.painting = True
             self._start(state, DEBOUNCE)
 
     def cancel(self) -> None:
@@ -191,15 +197,7 @@ class LiveController:
             notes = state.lesson.notes if state.lesson else ()
             state.ready = Ready(prediction, canvases, fits, notes)
             self._post(state, run, state.ready)
-        self._paint_view(state, state.ready, run)
-        if state.ready.whole and not state.completed:
-            everything = whole(state.ready.prediction.plane_shape)
-            for canvas in state.ready.canvases.values():
-                planes = request.image.planes()
-                tiles = [t for plane in planes for t in canvas.missing(Tile(plane, everything))]
-                self._paint(state, canvas, tiles, run)
-            state.completed = True
-            self._post(state, run, Completed())
+        self._follow_view(state, state.ready, run)
         if state.lesson:
             if state.accuracy is None:
                 state.accuracy = held_out_accuracy(state.lesson, run.check)
@@ -215,29 +213,44 @@ class LiveController:
 
         run.dispatch(deliver)
 
-    def _paint_view(self, state: _State, ready: Ready, run: Run) -> None:
-        painted, complete = None, True
-        # A view that moves before there is a prediction does not restart the job.
-        while (view := self._view) is not None and view != painted:
-            painted, image = view, ready.prediction.image
-            if view.plane not in set(image.planes()):
-                break
-            window = overlap(view.window, whole(image.plane_shape()))
-            window = rescaled(window, image.plane_shape(), ready.prediction.plane_shape)
-            for canvas in ready.canvases.values():
-                tiles, room = canvas.missing(Tile(view.plane, window)), VIEW_VALUES
-                kept = [
-                    t for t in tiles if (room := room - area(t.window) * canvas.layout.depth) >= 0
-                ]
-                complete = complete and len(kept) == len(tiles)
-                self._paint(state, canvas, kept or tiles[:1], run)
-        run.post(partial(self._listener, Shown(complete)))
+    def _follow_view(self, state: _State, ready: Ready, run: Run) -> None:
+        """Paint the view, and then the rest. A move of the view loses no tile that was begun."""
+        image, everything = ready.prediction.image, whole(ready.prediction.plane_shape)
+        while True:
+            state.painting, complete = True, True
+            view = self._view
+            if view and view.plane in set(image.planes()):
+                window = overlap(view.window, whole(image.plane_shape()))
+                window = rescaled(window, image.plane_shape(), ready.prediction.plane_shape)
+                for canvas in ready.canvases.values():
+                    room = area(window) if ready.whole else VIEW_VALUES // canvas.layout.depth
+                    complete = complete and area(window) <= room
+                    self._paint(state, canvas, [Tile(view.plane, _middle(window, room))], view, run)
+            if self._view == view:
+                run.post(partial(self._listener, Shown(complete)))
+            if ready.whole and not state.completed:
+                planes = [Tile(plane, everything) for plane in image.planes()]
+                if all(self._paint(state, c, planes, view, run) for c in ready.canvases.values()):
+                    state.completed = True
+                    self._post(state, run, Completed())
+            # In this order, either `look` starts a job or this one sees the move.
+            state.painting = False
+            if self._view == view:
+                return
 
-    def _paint(self, state: _State, canvas: Canvas, tiles: list[Tile], run: Run) -> None:
+    def _paint(
+        self, state: _State, canvas: Canvas, parts: list[Tile], view: Tile | None, run: Run
+    ) -> bool:
+        """Fill these parts, and say whether that was done before the view moved."""
+        tiles = [tile for part in parts if self._view == view for tile in canvas.missing(part)]
+        wanted = takewhile(lambda _: self._view == view, tiles)
         progress = self._progress(run, "Labelling")
-        for tile, values in canvas.result.stream(tiles, progress):
-            canvas.add(tile, values)
-            self._post(state, run, Painted(canvas.output, tile, values))
+        results = in_parallel(canvas.result.compute, wanted, ahead=thread_count() + 1)
+        for at, values in enumerate(results):
+            canvas.add(tiles[at], values)
+            self._post(state, run, Painted(canvas.output, tiles[at], values))
+            progress((at + 1) / len(tiles))
+        return self._view == view
 
     def _progress(self, run: Run, stage: str) -> Progress:
         return throttled(run, lambda share: self._listener(Working(stage, share)))
@@ -263,6 +276,17 @@ def message_for(error: Exception) -> str:
         return str(error)
     logging.getLogger("napari_nnseg").error("Unexpected error", exc_info=error)
     return f"{type(error).__name__}: {error}"
+
+
+def _middle(window: Window, room: int) -> Window:
+    """With the same centre and proportions, and at most about ``room`` pixels."""
+    cut = 1 - math.sqrt(min(room / max(area(window), 1), 1))
+    rows, columns = (
+        slice(span.start + margin, span.stop - margin)
+        for span in window
+        for margin in [int(cut * (span.stop - span.start - 1) / 2)]
+    )
+    return rows, columns
 
 
 def _fits(prediction: Prediction, outputs: tuple[str, ...]) -> bool:

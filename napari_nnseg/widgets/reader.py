@@ -63,7 +63,10 @@ def image_layers(image: Image) -> list[LayerData]:
     layers: list[LayerData] = []
     for channel in range(image.sizes["C"] if split else 1):
         levels = [_level(level, image.axes, axes, channel) for level in image.levels]
-        keywords = common | {"name": image.name or "image", "metadata": {AXES: axes}}
+        keywords: dict[str, Any] = common | {
+            "name": image.name or "image",
+            "metadata": {AXES: axes},
+        }
         if image.dtype != np.uint8 and not isinstance(levels[0], np.ndarray):
             keywords["contrast_limits"] = _limits(levels[-1], axes)
         if split:

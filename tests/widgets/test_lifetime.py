@@ -83,7 +83,7 @@ def test_twenty_moves_and_a_cancel_land_nothing(viewer, gate):
     for _ in range(20):
         layer.data = [*layer.data[:-1], layer.data[-1] + 0.1]
         QTest.qWait(1)
-    assert dock.status.cancel_button.enabled
+    user.until(lambda: dock.status.cancel_button.enabled)
     user.click(dock, dock.status.cancel_button)
     gate.set()
     dock.session.controller.wait()
@@ -99,6 +99,7 @@ def test_a_stopped_run_leaves_no_mixture(viewer, gate, monkeypatch, ending):
     swap_classes(dock)
     user.until(lambda: user.labels(dock) is not old)
     if ending == "cancel":
+        user.until(lambda: dock.status.cancel_button.enabled)
         user.click(dock, dock.status.cancel_button)
     with monkeypatch.context() as patch:
         patch.setattr(Prediction, "_compute", lambda *_: int("the disk is gone"))

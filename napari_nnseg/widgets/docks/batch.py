@@ -40,7 +40,7 @@ class BatchDock(Dock):
         self.objects.changed.connect(lambda on: self.settings.native.setEnabled(on))
         self.overwrite = CheckBox(
             text="Replace other results",
-            tooltip="Replace results of another model or other settings. Finished ones are skipped.",
+            tooltip="Replace those of another model or other settings. Finished ones are skipped.",
         )
         self.buttons = {
             "model": button("Open…", "Choose a saved model.", self._choose_model),

@@ -1,6 +1,5 @@
 """The dock behind every method. All that is particular to one comes from the method itself."""
 
-from collections.abc import Mapping
 from typing import ClassVar
 
 from magicgui.widgets import CheckBox
@@ -18,6 +17,7 @@ from ..panels.inputs import Inputs
 from ..panels.layout import Fold, button, column, plain_label, row
 from ..panels.options import OptionControls
 from ..panels.report import ReportPanel
+from ..panels.summary import Summary
 from ..panels.uncertain import UncertainPlaces
 from .dock import Dock
 
@@ -36,8 +36,7 @@ class MethodDock(Dock):
         kind, workspace, status = method_named(self.method), self.workspace, self.status
         #: A model to use as it is, in place of training.
         self.loaded: Model | None = None
-        self._notes: tuple[str, ...] = ()
-        self._classes: Mapping[int, str] = {}
+        self._summary = Summary(workspace)
         self._stale = True
 
         self.inputs, self.classes = Inputs(workspace, status), ClassList(workspace, status)
@@ -121,12 +120,12 @@ class MethodDock(Dock):
         self.session.start(subject, request, delay)
         self.status.working("Labelling" if self.loaded else "Training")
 
-    def _on_edit(self) -> None:
+    def _on_edit(self, delay: float = 0.0) -> None:
         self._stale = True
         if self.session.owner is not self:
             return
         if self.live.value:
-            self._start(live.DEBOUNCE)
+            self._start(delay)
         else:
             self.status.say("Press Run to bring the labels up to date.")
 
@@ -134,7 +133,7 @@ class MethodDock(Dock):
         if spec.adjustable and not self._stale:
             return self._start(live.DEBOUNCE)
         self.session.take(self, self._on_event)
-        self._on_edit()
+        self._on_edit(live.DEBOUNCE)
 
     def _on_live(self, on: bool) -> None:
         if on and self._stale:
@@ -145,40 +144,15 @@ class MethodDock(Dock):
             self._start()
 
     def _on_event(self, event: live.Event) -> None:
+        if text := self._summary.after(event):
+            self.status.say(text)
         match event:
             case live.Working(stage, share):
                 self.status.working(stage, share)
-            case live.Ready(prediction, _, whole, notes):
-                model = prediction.model
-                self._classes = {each.id: each.name for each in model.classes}
-                preview = () if whole else ("Only what is in view is labelled; Files saves all.",)
-                self._notes = (*notes, *self._remarks(), *preview)
-                self.status.say(" ".join([f"{len(model.ids)} classes.", *self._notes]))
-                self.report.show(model)
-            case live.Shown(complete=False):
-                self.status.say("Too much is in view to label it all. Zoom in, or work coarser.")
-            case live.Scored(accuracy):
-                self.status.say("\n".join(filter(None, [self._scores(accuracy), *self._notes])))
+            case live.Ready(prediction):
+                self.report.show(prediction.model)
             case live.Idle():
                 self.status.rest()
             case live.Failed(message, needs_marks):
                 self._stale = True
                 self.status.say(message, failed=not needs_marks)
-
-    def _remarks(self) -> list[str]:
-        subject, remarks = self.workspace.required(), []
-        if any(each.corrected for each in subject.overlays.values()):
-            remarks.append("Your painting is kept in a layer of its own, marked (corrected).")
-        if subject.marks and (axes := subject.source.frame().spanned_by(subject.marks.layer)):
-            remarks.append(
-                f"The marks have no {axes}, so they count on the plane that was in view."
-            )
-        return remarks
-
-    def _scores(self, accuracy: Mapping[int, float]) -> str:
-        if accuracy:
-            shares = (f"{self._classes[id]} {share:.0%}" for id, share in accuracy.items())
-            return "Held-out accuracy: " + ", ".join(shares)
-        if method_named(self.method).supervised:
-            return "Draw two marks of a class to see its held-out accuracy."
-        return f"{len(self._classes)} classes." if len(self._classes) > 1 else "Done."

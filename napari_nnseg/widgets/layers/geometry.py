@@ -104,7 +104,7 @@ class Frame:
         return "".join(axis for axis in self.dims if axis not in CHANNEL_AXES + "YX")
 
     def from_layer(self, layer: Layer) -> Matrix:
-        """From a layer's coordinates to the image's. The sliders stand in for axes that it lacks."""
+        """From a layer's coordinates to the image's. The sliders stand in for axes it lacks."""
         rows = to_world(layer, self.units)[-len(self.dims) - 1 :]
         if lacking := len(self.dims) + 1 - len(rows):
             filler = np.zeros((lacking, rows.shape[1]))
@@ -169,7 +169,7 @@ def shapes_of(
         if across and (depth := np.ptp(pixels[:, across], axis=0)).max() > 0.5:
             raise ValueError(
                 f"Shape {number} of {layer.name!r} runs along {frame.plane_axes[depth.argmax()]}: "
-                "it was drawn with the axes rolled. Draw it again on a YX plane, or correct the axes."
+                "it was drawn with the axes rolled. Redraw it on a YX plane, or correct the axes."
             )
         plane, points = frame.plane_and_points(pixels)
         rest = {

@@ -134,5 +134,5 @@ class MarkLayer(ABC):
     def _edit(self) -> None:
         self._annotations = None
         self._store()
-        self.changed.emit()
         self.edited.emit()
+        self.changed.emit()

@@ -54,7 +54,7 @@ class Source:
 
     @property
     def label_dims(self) -> str:
-        """Of a layer laid on the image. Without a leading channel axis, it shows on all channels."""
+        """Of a layer laid on the image. With no leading channel axis, it shows on all channels."""
         return self.dims.lstrip(CHANNEL_AXES)
 
     def frame(self) -> Frame:
@@ -102,7 +102,7 @@ def could_be_channels(first: layers.Image, second: layers.Layer) -> bool:
 
 
 def split_channels(viewer: Viewer, layer: layers.Image) -> list[layers.Image]:
-    """The neighbours that napari made with ``layer`` from one array: all but the first add light."""
+    """The layers that napari split from one array with this one: all but the first add light."""
     runs: list[list[layers.Image]] = []
     for each in viewer.layers:
         if isinstance(each, layers.Image):

@@ -5,7 +5,7 @@ from functools import partial, wraps
 from typing import Any
 
 from magicgui.widgets import ProgressBar
-from qtpy.QtCore import Qt
+from qtpy.QtCore import Qt, QTimer
 
 from ...core.method import Progress
 from ...pipeline.live import message_for, throttled
@@ -15,6 +15,8 @@ from ..gui_thread import dispatcher
 from .layout import button, column, plain_label, row
 
 _STEPS = 1000
+# In milliseconds. Quick work shows no bar, which would only flicker and take time to draw.
+_DRAW_EVERY = 150
 
 
 class Status:
@@ -29,7 +31,11 @@ class Status:
         self._cancel_other, self._runner = cancel, Runner(dispatcher())
         #: What the dock's own task is doing, and what the live result is.
         self._task = self._stage = ""
-        self.rest()
+        self._progress = "", 0.0
+        self._timer = QTimer(self.native)
+        self._timer.setSingleShot(True)
+        self._timer.timeout.connect(self._draw_now)
+        self._draw_now()
 
     @property
     def text(self) -> str:
@@ -103,6 +109,15 @@ class Status:
         show(outcome)
 
     def _draw(self, stage: str, share: float) -> None:
+        self._progress = stage, share
+        if not stage:
+            self._timer.stop()
+            self._draw_now()
+        elif not self._timer.isActive():
+            self._timer.start(_DRAW_EVERY)
+
+    def _draw_now(self) -> None:
+        stage, share = self._progress
         self.bar.value = round(min(max(share, 0), 1) * _STEPS)
         self.bar.native.setFormat(f"{stage} %p%" if stage else "")
         self.cancel_button.enabled = bool(stage)
