@@ -41,13 +41,20 @@ def median(values: Floats, width: int) -> Floats:
     low, high = np.minimum(above, centre), np.maximum(above, centre)
     middle = np.minimum(high, below)
     np.maximum(middle, low, out=middle)
-    np.minimum(low, below, out=low)
-    np.maximum(high, below, out=high)
-    return _middle(
-        _of_three(np.maximum, *_across(low)),
-        _middle(*_across(middle)),
-        _of_three(np.minimum, *_across(high)),
-    )
+    low = _of_three(np.maximum, *_across(np.minimum(low, below, out=low)))
+    high = _of_three(np.minimum, *_across(np.maximum(high, below, out=high)))
+    return _middle(low, _middle(*_across(middle)), high)
+
+
+def despeckled(values: Floats, medians: Floats, jump: float, rim: float) -> Floats:
+    """The median in place of pixels ``jump`` from it, or within ``rim`` of black or white."""
+    result = medians - values
+    speck = np.abs(result, out=result) > jump
+    speck |= values < rim
+    speck |= values > 1 - rim
+    result[...] = values
+    np.copyto(result, medians, where=speck)
+    return result
 
 
 def _binomial(values: Floats, step: int) -> Floats:
@@ -55,39 +62,47 @@ def _binomial(values: Floats, step: int) -> Floats:
     return pairs[:-step] + pairs[step:]
 
 
-def blurred(values: Floats, width: int) -> Floats:
-    result = _binomial(_binomial(values, width), 1)
-    result *= 1 / 16
-    return result
+def blurred(values: Floats, width: int, reaches: tuple[int, ...] = (1,)) -> Floats:
+    """For each reach, weights 1, 2, 1 that far apart. It counts as ``sum(reaches)`` operators."""
+    for reach in reaches:
+        values = _binomial(_binomial(values, reach * width), reach)
+    values *= 16.0 ** -len(reaches)
+    return values
 
 
-def sobel(values: Floats, width: int) -> Floats:
-    """The gradient's size; 1 at an upright step of 1."""
-    across = _binomial(values[2:] - values[:-2], width)
-    down = _binomial(values[2 * width :] - values[: -2 * width], 1)
+def gradient(values: Floats, width: int) -> tuple[Floats, Floats]:
+    """Sobel's, across and down; 4 at a step of 1."""
+    return (
+        _binomial(values[2:] - values[:-2], width),
+        _binomial(values[2 * width :] - values[: -2 * width], 1),
+    )
+
+
+def squared_length(across: Floats, down: Floats) -> Floats:
+    """Overwrites both."""
     across *= across
     down *= down
     across += down
-    np.sqrt(across, out=across)
-    across *= 1 / 4
     return across
 
 
 def kirsch(values: Floats, width: int) -> Floats:
-    """The largest of the eight compass responses; 1 on the dark side of an upright step of 1."""
-    rows = _down(values, width)
-    (nw, n, ne), (w, _, e), (sw, s, se) = map(_across, rows)
-    north, _, south = _down(_of_three(np.add, *_across(values)), width)
-    west, _, east = _across(_of_three(np.add, *rows))
+    """The largest of the eight compass responses, over 12: on a ramp, the rise in two pixels."""
+    above, level, below = _down(values, width)
+    pairs = values[:-1] + values[1:]
+    north, _, south = _down(pairs[:-1] + values[2:], width)
+    west, _, east = _across(_of_three(np.add, above, level, below))
     # A response is 5 times an arc of three less 3 times the rest: 8 arcs less 3 rings.
     best = np.maximum(north, south)
     np.maximum(best, west, out=best)
     np.maximum(best, east, out=best)
-    for corner in ((w, nw, n), (n, ne, e), (e, se, s), (s, sw, w)):
-        np.maximum(best, _of_three(np.add, *corner), out=best)
-    ring = _of_three(np.add, north, south, w)
-    ring += e
-    ring *= 3 / 15
-    best *= 8 / 15
+    # An arc round a corner is a pair above or below, and the pixel at that side.
+    corners = np.maximum(pairs[: -2 * width], pairs[2 * width :])
+    np.maximum(best, corners[:-1] + level[:-2], out=best)
+    np.maximum(best, corners[1:] + level[2:], out=best)
+    ring = _of_three(np.add, north, south, level[:-2])
+    ring += level[2:]
+    ring *= 3 / 12
+    best *= 8 / 12
     best -= ring
     return best

@@ -1,4 +1,4 @@
-"""The method: its options, how it fits, and its outputs."""
+"""The method: how it fits, and its outputs."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,30 +9,17 @@ from numpy.typing import NDArray
 
 from ..blocks import Block, Context, Floats, Integers, TrainingSet
 from ..method import Extra, Method, Progress, Report
-from ..network import Backpropagation, Momentum, Network
-from ..options import Options, option
-from . import filters
+from ..network import Network
+from ..options import Options
+from . import filters, training
+from .features import MAX_RADIUS, Inputs
+from .options import EdgeOptions
 
-
-@dataclass(frozen=True)
-class EdgeOptions(Options):
-    threshold: float = option(
-        0.5,
-        "The edge strength from which a pixel is an edge.",
-        low=0.0,
-        high=1.0,
-        step=0.01,
-        basic=True,
-        adjustable=True,
-    )
-
-
-def _features(pixels: Floats) -> Floats:
-    width, flat = pixels.shape[-1], np.pad(pixels.ravel(), 2 * pixels.shape[-1] + 2)
-    median = filters.median(flat, width)
-    deviation = np.abs(filters.trimmed(filters.trimmed(flat, width) - median, width))
-    planes = np.stack([deviation, filters.sobel(median, width), filters.kirsch(median, width)])
-    return 10 * planes.reshape(3, *pixels.shape).max(1)[:, 2:-2, 2:-2].reshape(3, -1) - 1
+# Strips of about this many values stay in the processor's cache.
+_STRIP_VALUES = 100_000
+_SUPPORT = (1, 2, 3)
+# About what a straight edge two pixels wide gathers.
+_FULL_SUPPORT = 0.36
 
 
 @dataclass(frozen=True)
@@ -41,49 +28,99 @@ class Edges(Method):
     summary: ClassVar[str] = "Finds edges in spite of noise. Needs no rectangles."
     options: ClassVar[type[Options]] = EdgeOptions
     supervised: ClassVar[bool] = False
-    training_pixels: ClassVar[int] = 4_000_000
+    training_pixels: ClassVar[int] = 4_500_000
     extras: ClassVar[Mapping[str, Extra]] = {
         "strength": Extra("map", "How sure the network is of an edge."),
         "regions": Extra("regions", "The regions that the edges enclose."),
     }
 
+    inputs: Inputs
+    #: Its first output is "edge", and its second, if it has one, "background".
     network: Network
+    #: The reach of each blur that gathers the answers near a pixel.
+    support: tuple[int, ...]
+    #: The mean of them from which an answer counts in full.
+    full_support: float
     threshold: float
+    gap: int
     errors: Floats
+
+    def __post_init__(self) -> None:
+        EdgeOptions(threshold=self.threshold, gap=self.gap)
+        if min(self.support, default=1) < 1 or sum(self.support) > MAX_RADIUS:
+            raise ValueError(f"support cannot reach {self.support}")
 
     @classmethod
     def training_context(cls, options: EdgeOptions) -> Context:
-        return Context(2)
+        return Context(training.MARGIN + sum(_SUPPORT) + options.gap)
 
     @classmethod
     def fit(
         cls, data: TrainingSet, options: EdgeOptions, rng: np.random.Generator, progress: Progress
     ) -> Self:
-        inputs = np.hstack([_features(crop.padded(2)) for crop in data.crops])
-        start = Network.random((3, 6, 8, 2), 1, "logistic", "logistic", rng)
-        learner, errors = Backpropagation(start, Momentum(3.0, 0.4)), np.zeros(1000, np.float32)
-        for step in range(len(errors)):
-            batch = inputs[:, rng.integers(inputs.shape[1], size=256)]
-            targets = np.stack([batch[2] > 0, batch[2] <= 0]).astype(np.float32)
-            errors[step] = np.mean((learner.step(batch, targets) - targets) ** 2)
-            progress(step / len(errors))
-        return cls(learner.network, options.threshold, errors)
+        patterns = training.make_patterns(data, options, rng)
+        network, errors = training.learn(patterns, options, rng, progress)
+        support = _SUPPORT if options.features == "smoothed" else ()
+        return cls(
+            patterns.inputs, network, support, _FULL_SUPPORT, options.threshold, options.gap, errors
+        )
 
     @property
     def context(self) -> Context:
-        return Context(2)
+        return Context(self.inputs.radius + sum(self.support) + self.gap)
+
+    def _strength(self, block: Block, beyond: int = 0) -> Floats:
+        """Of the inner pixels, and ``beyond`` more on each side."""
+        reach = sum(self.support)
+        answers = self._answers(block.padded(self.inputs.radius + reach + beyond))
+        if not reach:
+            return answers
+        # Edges run on, and noise does not: an answer counts as far as others nearby bear it out.
+        height, width = answers.shape
+        nearby = filters.blurred(answers.ravel(), width, self.support)
+        nearby *= 1 / self.full_support
+        nearby.clip(0, 1, out=nearby)
+        inner = filters.trimmed(answers.ravel(), width, reach)
+        inner *= nearby
+        return np.sqrt(answers[reach:-reach, reach:-reach])
+
+    def _answers(self, pixels: Floats) -> Floats:
+        """The edge unit's output for all but a border of the inputs' radius."""
+        radius = self.inputs.radius
+        n_channels, height, width = pixels.shape
+        strength = np.empty((height - 2 * radius, width - 2 * radius), np.float32)
+        rows = max(_STRIP_VALUES // (n_channels * width), 4 * radius)
+        for top in range(0, len(strength), rows):
+            values = self.inputs.of(pixels[:, top : top + rows + 2 * radius])
+            scores = self.network.scores(values.reshape(len(values), -1))[0, 0]
+            edge = self.network.activated(scores).reshape(-1, width)
+            strength[top : top + rows] = edge[:, radius:-radius]
+        return strength
 
     def probabilities(self, block: Block) -> Floats:
-        return self.network.outputs(_features(block.padded(2)))[0, :1].reshape(1, *block.shape)
+        return self._strength(block)[np.newaxis]
 
     def labels(self, block: Block) -> Integers:
-        return (self.probabilities(block)[0] > self.threshold).view(np.uint8)
+        return (self._strength(block) > self.threshold).view(np.uint8)
 
     def extra(self, name: str, block: Block) -> NDArray[Any]:
-        return self.probabilities(block)[0] if name == "strength" else self.labels(block) == 0
+        return {"strength": self._strength, "regions": self._enclosed}[name](block)
+
+    def _enclosed(self, block: Block) -> NDArray[np.bool_]:
+        from scipy import ndimage
+
+        edges = self._strength(block, self.gap) > self.threshold
+        closed = ndimage.grey_closing(edges, self.gap + 1)
+        return ~closed[self.gap :, self.gap :][: block.shape[0], : block.shape[1]]
 
     def own_classes(self) -> tuple[str, ...]:
         return ("edge",)
 
     def report(self) -> Report:
-        return Report(errors=self.errors)
+        sizes = [len(self.inputs.features), *(each.shape[1] for each in self.network.weights)]
+        low, high = (f"{each:.0%}" for each in np.sort(self.inputs.contrast)[[0, -1]])
+        note = (
+            f"A {'-'.join(map(str, sizes))} network learned edges from a contrast of "
+            f"{low if low == high else f'{low} to {high}'}."
+        )
+        return Report((note,), self.errors)

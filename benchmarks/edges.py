@@ -1,0 +1,168 @@
+"""Neural edges beside Sobel and Canny: ``python -m benchmarks.edges [DATA]``.
+
+One network learns from `astronaut`, in grey, and keeps its default threshold. The peers are shown
+the answer: for every picture, each gets the prefilter and threshold that score best on it.
+"""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+import imageio.v3 as iio
+import numpy as np
+from scipy import ndimage
+from skimage import color, data, feature, morphology, segmentation, util
+
+import napari_nnseg as nnseg
+
+from .cases import best_time
+
+PHOTOGRAPHS = ("camera", "coins", "chelsea", "coffee", "rocket", "immunohistochemistry")
+NOISES = ("salt-and-pepper", "gaussian")
+#: In the clean photographs, a step of this share of full scale is an edge.
+STEP = 0.15
+
+
+def grey(image: np.ndarray) -> np.ndarray:
+    return (color.rgb2gray(image) if image.ndim == 3 else util.img_as_float(image)).astype("f4")
+
+
+def noisy(image: np.ndarray, kind: str, seed: int = 0) -> np.ndarray:
+    """10% salt-and-pepper, or Gaussian noise with a standard deviation of 0.08."""
+    settings = (
+        {"mode": "gaussian", "var": 0.08**2}
+        if kind == "gaussian"
+        else {"mode": "s&p", "amount": 0.1}
+    )
+    return util.random_noise(image, rng=seed, **settings).astype("f4")
+
+
+def sobel(image: np.ndarray) -> np.ndarray:
+    return np.hypot(ndimage.sobel(image, 0), ndimage.sobel(image, 1)) / 4
+
+
+def scene(seed: int, size: int = 320) -> tuple[np.ndarray, np.ndarray]:
+    """Overlapping ellipses and boxes in five greys 0.2 apart, and the pixels beside an outline."""
+    rng = np.random.default_rng(seed)
+    y, x = np.indices((size, size))
+    levels = np.full((size, size), 2)
+    for _ in range(25):
+        (top, left), (long, short) = rng.uniform(0, size, 2), rng.uniform(8, 55, 2)
+        turned = ((x - left) + 1j * (y - top)) * np.exp(1j * rng.uniform(0, np.pi))
+        power = rng.choice([2, 20])
+        inside = abs(turned.real / long) ** power + abs(turned.imag / short) ** power < 1
+        levels[inside] = rng.integers(5)
+    image = ndimage.gaussian_filter(0.1 + 0.2 * levels, 0.5).astype("f4")
+    return image, segmentation.find_boundaries(levels, mode="thick")
+
+
+def photograph(image: np.ndarray, step: float = STEP) -> tuple[np.ndarray, np.ndarray]:
+    """The reference is Sobel's own answer on the clean picture, less pieces under 6 pixels."""
+    image = grey(image)
+    pieces = morphology.label(sobel(image) > step)
+    return image, (pieces > 0) & (np.bincount(pieces.ravel()) >= 6)[pieces]
+
+
+def _near(mask: np.ndarray) -> np.ndarray:
+    return ndimage.maximum_filter(mask, 3)
+
+
+def best_f1(strength: np.ndarray, truth: np.ndarray, thresholds: np.ndarray) -> float:
+    """With one pixel of tolerance each way, at the best of some thresholds."""
+
+    def above(values: np.ndarray) -> np.ndarray:
+        return values.size - np.sort(values, axis=None).searchsorted(thresholds, "right")
+
+    precision = above(strength[_near(truth)]) / np.maximum(above(strength), 1)
+    recall = above(_near(strength)[truth]) / truth.sum()
+    return float(np.max(2 * precision * recall / np.maximum(precision + recall, 1e-9)))
+
+
+def f1(edges: np.ndarray, truth: np.ndarray) -> float:
+    return best_f1(edges.astype(np.uint8), truth, np.zeros(1))
+
+
+def prefiltered(image: np.ndarray) -> Iterator[np.ndarray]:
+    yield image
+    for size in (3, 5, 7):
+        yield ndimage.median_filter(image, size)
+    for sigma in (0.5, 0.75, 1, 1.25, 1.5, 2, 3):
+        yield ndimage.gaussian_filter(image, sigma)
+
+
+def best_sobel(image: np.ndarray, truth: np.ndarray) -> float:
+    thresholds = np.geomspace(0.01, 1, 200)
+    return max(best_f1(sobel(each), truth, thresholds) for each in prefiltered(image))
+
+
+def best_canny(image: np.ndarray, truth: np.ndarray) -> float:
+    return max(
+        f1(feature.canny(each, sigma, 0.6 * high, high, mode="nearest"), truth)
+        for each, sigmas in ((image, (0.7, 1, 1.5, 2)), (ndimage.median_filter(image, 3), (0.3, 1)))
+        for sigma in sigmas
+        for high in np.geomspace(0.15, 1.2, 9)
+    )
+
+
+def references(folder: Path | None) -> dict[str, list[tuple[np.ndarray, np.ndarray]]]:
+    sets = {
+        "generated scenes": [scene(seed) for seed in range(6)],
+        "photographs": [photograph(getattr(data, name)()) for name in PHOTOGRAPHS],
+    }
+    if folder:
+        paths = sorted((folder / "bsds500").glob("*_image.jpg"))
+        sets["BSDS500 photographs"] = [photograph(iio.imread(path)) for path in paths]
+    return sets
+
+
+def accuracy(folder: Path | None) -> None:
+    teaching = grey(data.astronaut())
+    model, on_median, on_raw = (
+        nnseg.train(teaching, method="edges", features=form)
+        for form in ("smoothed", "median", "raw")
+    )
+    detectors = {
+        "Default": lambda image, truth: f1(model.predict(image), truth),
+        "Learning from the noisy picture": lambda image, truth: f1(
+            nnseg.segment(image, method="edges"), truth
+        ),
+        "`median`": lambda image, truth: f1(on_median.predict(image), truth),
+        "`raw`": lambda image, truth: f1(on_raw.predict(image), truth),
+        "Best Sobel": best_sobel,
+        "Best Canny": best_canny,
+    }
+    print("| Pictures | Noise |", " | ".join(detectors), "|")
+    print("| --- " * (2 + len(detectors)) + "|")
+    for name, pictures in references(folder).items():
+        for kind in NOISES:
+            cases = [(noisy(image, kind, n), truth) for n, (image, truth) in enumerate(pictures)]
+            means = (np.mean([score(*case) for case in cases]) for score in detectors.values())
+            print(f"| {name} | {kind} |", " | ".join(f"{mean:.3f}" for mean in means), "|")
+
+
+def speed() -> None:
+    rgb = np.tile(data.immunohistochemistry(), (2, 2, 1))
+    for name, image in {"RGB": rgb, "grey": np.ascontiguousarray(rgb[..., 1])}.items():
+        model, plain = nnseg.train(image, method="edges"), grey(image)
+        fit = best_time(lambda image=image: nnseg.train(image, method="edges"))
+        ours = best_time(lambda model=model, image=image: model.predict(image), 9)
+        canny = best_time(lambda plain=plain: feature.canny(plain), 9)
+        print(
+            f"1024² {name}: train {fit:.3f} s, predict {ours:.3f} s, Canny on grey {canny:.3f} s: "
+            f"{canny / ours:.1f}× (target 2×)"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, nargs="?", help="a folder that holds bsds500")
+    parser.add_argument("--only", choices=("accuracy", "speed"))
+    arguments = parser.parse_args()
+    if arguments.only != "speed":
+        accuracy(arguments.data)
+    if arguments.only != "accuracy":
+        speed()
+
+
+if __name__ == "__main__":
+    main()
