@@ -1,12 +1,14 @@
 """Results as TIFF: an ImageJ hyperstack if Fiji can hold it, or else a pyramidal OME-TIFF."""
 
 import math
+import re
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
+from xml.sax.saxutils import quoteattr
 
 import imagecodecs
 import numpy as np
@@ -165,14 +167,17 @@ def _ome_xml(result: Result) -> bytes:
     metadata: dict[str, Any] = {"Description": record_text(result), "Name": result.layout.kind}
     if result.calibrated:
         metadata |= {f"PhysicalSize{axis}": size for axis, size in result.spacing.items()}
-    if classes := channel_classes(result):
-        colours = [bytes([*rgb_colour(each.colour), 255]) for each in classes]
-        metadata["Channel"] = {
-            "Name": [each.name for each in classes],
-            "Color": [int.from_bytes(colour, signed=True) for colour in colours],
-        }
     shape = _shape(stack, result.layout.plane_shape)
     stored = math.prod(stack.counts), 1, 1, *result.layout.plane_shape, stack.samples
     xml = tifffile.OmeXml(Creator=_SOFTWARE)
     xml.addimage(stack.dtype, shape, stored, axes="TZCYXS"[: len(shape)], **metadata)
-    return xml.tostring(declaration=True).encode()
+    text = xml.tostring(declaration=True)
+    # Not every version of tifffile escapes a channel's name, and XML has no control characters.
+    for channel, (_, name, colour) in enumerate(channel_classes(result)):
+        start, quoted = (
+            f'<Channel ID="Channel:0:{channel}"',
+            quoteattr(re.sub("[\0-\x1f]", " ", name)),
+        )
+        rgba = int.from_bytes([*rgb_colour(colour), 255], signed=True)
+        text = text.replace(start, f'{start} Name={quoted} Color="{rgba}"')
+    return text.encode()
