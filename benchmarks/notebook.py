@@ -28,7 +28,8 @@ _STOPWATCH = """(root, [action, flags]) => {
   const revision = root.dataset.revision;
   let start;
   root.addEventListener(action, (e) => (start = e.timeStamp), { capture: true, once: true });
-  const lap = (flag) => new Promise((resolve) => {
+  const lap = (flag) => new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error("No result in ten minutes")), 600_000);
     const observer = new MutationObserver(() => {
       const taken = action === "pointermove" || root.dataset.revision !== revision;
       if (start && taken && root.dataset[flag] === "true") {

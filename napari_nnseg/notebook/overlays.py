@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -44,7 +45,9 @@ class Overlays:
         self.sights: dict[str, Sight] = {}
         self._source: _Source | None = None
         self._due = 0.0
-        # Frames come from two threads, so the browser needs to know which is the newer.
+        # Frames come from two threads, and must leave in the order in which they were read.
+        self._sending = threading.Lock()
+        # The browser decodes them at their own pace, so it needs to know which is the newer.
         self._serials = itertools.count(1)
         self._pool = ThreadPoolExecutor(1, "nnseg-overlay")
 
@@ -56,8 +59,9 @@ class Overlays:
         self._source, self._due = _Source(canvas, revision), time.monotonic() + _PARTIAL_EVERY
 
     def clear(self) -> None:
-        self._source = None
-        self._send({"type": "overlay", "serial": next(self._serials)}, [])
+        with self._sending:
+            self._source = None
+            self._send({"type": "overlay", "serial": next(self._serials)}, [])
 
     def refresh(self, partial: bool = False) -> None:
         """More has been computed. Views with gaps get it only now and then, or if ``partial``."""
@@ -71,9 +75,12 @@ class Overlays:
         self._pool.shutdown(wait=False, cancel_futures=True)
 
     def _frame(self, view: str, sight: Sight, partial: bool = True) -> None:
-        serial, source = next(self._serials), self._source
-        if source is None or sight.has is source.canvas or self.sights.get(view) is not sight:
-            return
+        with self._sending:
+            source = self._source
+            if source and sight.has is not source.canvas and self.sights.get(view) is sight:
+                self._send_frame(view, sight, source, partial)
+
+    def _send_frame(self, view: str, sight: Sight, source: _Source, partial: bool) -> None:
         canvas, prediction = source.canvas, source.canvas.prediction
         full, shape = prediction.image.plane_shape(), prediction.plane_shape
         tile = Tile(sight.tile.plane, rescaled(sight.tile.window, full, shape))
@@ -88,7 +95,7 @@ class Overlays:
         frame = {
             "type": "overlay",
             "to": view,
-            "serial": serial,
+            "serial": next(self._serials),
             "revision": source.revision,
             "complete": complete,
             "plane": list(tile.plane),
