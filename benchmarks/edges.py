@@ -1,11 +1,12 @@
 """Neural edges beside Sobel and Canny: ``python -m benchmarks.edges [DATA]``.
 
 One network learns from `astronaut`, in grey, and keeps its default threshold. The peers are shown
-the answer: for every picture, each gets the prefilter and threshold that score best on it.
+the answer: each gets the prefilter and threshold that score best on a set, or on each picture.
 """
 
 import argparse
 from collections.abc import Iterator
+from itertools import product
 from pathlib import Path
 
 import imageio.v3 as iio
@@ -67,19 +68,19 @@ def _near(mask: np.ndarray) -> np.ndarray:
     return ndimage.maximum_filter(mask, 3)
 
 
-def best_f1(strength: np.ndarray, truth: np.ndarray, thresholds: np.ndarray) -> float:
-    """With one pixel of tolerance each way, at the best of some thresholds."""
+def f1_curve(strength: np.ndarray, truth: np.ndarray, thresholds: np.ndarray) -> np.ndarray:
+    """With one pixel of tolerance each way, at each threshold."""
 
     def above(values: np.ndarray) -> np.ndarray:
         return values.size - np.sort(values, axis=None).searchsorted(thresholds, "right")
 
     precision = above(strength[_near(truth)]) / np.maximum(above(strength), 1)
     recall = above(_near(strength)[truth]) / truth.sum()
-    return float(np.max(2 * precision * recall / np.maximum(precision + recall, 1e-9)))
+    return 2 * precision * recall / np.maximum(precision + recall, 1e-9)
 
 
 def f1(edges: np.ndarray, truth: np.ndarray) -> float:
-    return best_f1(edges.astype(np.uint8), truth, np.zeros(1))
+    return float(f1_curve(edges.astype(np.uint8), truth, np.zeros(1))[0])
 
 
 def prefiltered(image: np.ndarray) -> Iterator[np.ndarray]:
@@ -90,54 +91,66 @@ def prefiltered(image: np.ndarray) -> Iterator[np.ndarray]:
         yield ndimage.gaussian_filter(image, sigma)
 
 
-def best_sobel(image: np.ndarray, truth: np.ndarray) -> float:
+def sobel_scores(image: np.ndarray, truth: np.ndarray) -> np.ndarray:
     thresholds = np.geomspace(0.01, 1, 200)
-    return max(best_f1(sobel(each), truth, thresholds) for each in prefiltered(image))
+    return np.ravel([f1_curve(sobel(each), truth, thresholds) for each in prefiltered(image)])
 
 
-def best_canny(image: np.ndarray, truth: np.ndarray) -> float:
-    return max(
+def canny_scores(image: np.ndarray, truth: np.ndarray) -> list[float]:
+    return [
         f1(feature.canny(each, sigma, 0.6 * high, high, mode="nearest"), truth)
-        for each, sigmas in ((image, (0.7, 1, 1.5, 2)), (ndimage.median_filter(image, 3), (0.3, 1)))
+        for each, sigmas in ((image, (0.7, 1, 1.5)), (ndimage.median_filter(image, 3), (0.3, 1)))
         for sigma in sigmas
-        for high in np.geomspace(0.15, 1.2, 9)
-    )
+        for high in np.geomspace(0.2, 1.0, 7)
+    ]
 
 
 def references(folder: Path | None) -> dict[str, list[tuple[np.ndarray, np.ndarray]]]:
-    sets = {
-        "generated scenes": [scene(seed) for seed in range(6)],
-        "photographs": [photograph(getattr(data, name)()) for name in PHOTOGRAPHS],
-    }
+    bundled = [getattr(data, name)() for name in PHOTOGRAPHS]
+    sets = {"scikit-image": [photograph(each) for each in bundled]}
     if folder:
         paths = sorted((folder / "bsds500").glob("*_image.jpg"))
-        sets["BSDS500 photographs"] = [photograph(iio.imread(path)) for path in paths]
-    return sets
+        sets["BSDS500"] = [photograph(iio.imread(path)) for path in paths]
+    return sets | {"Scenes": [scene(seed) for seed in range(10, 16)]}
 
 
 def accuracy(folder: Path | None) -> None:
-    teaching = grey(data.astronaut())
-    model, on_median, on_raw = (
-        nnseg.train(teaching, method="edges", features=form)
+    models = [
+        nnseg.train(grey(data.astronaut()), method="edges", features=form)
         for form in ("smoothed", "median", "raw")
+    ]
+    print(
+        "| Pictures | Noise | Default | Sobel, best per set | Sobel, best per picture "
+        "| Canny, best per picture | Learned from the noisy picture | `median` | `raw` |"
     )
-    detectors = {
-        "Default": lambda image, truth: f1(model.predict(image), truth),
-        "Learning from the noisy picture": lambda image, truth: f1(
-            nnseg.segment(image, method="edges"), truth
-        ),
-        "`median`": lambda image, truth: f1(on_median.predict(image), truth),
-        "`raw`": lambda image, truth: f1(on_raw.predict(image), truth),
-        "Best Sobel": best_sobel,
-        "Best Canny": best_canny,
-    }
-    print("| Pictures | Noise |", " | ".join(detectors), "|")
-    print("| --- " * (2 + len(detectors)) + "|")
+    print("| --- " * 9 + "|")
     for name, pictures in references(folder).items():
         for kind in NOISES:
             cases = [(noisy(image, kind, n), truth) for n, (image, truth) in enumerate(pictures)]
-            means = (np.mean([score(*case) for case in cases]) for score in detectors.values())
-            print(f"| {name} | {kind} |", " | ".join(f"{mean:.3f}" for mean in means), "|")
+            default, *forms = ([f1(m.predict(i), truth) for i, truth in cases] for m in models)
+            own = [f1(nnseg.segment(image, method="edges"), truth) for image, truth in cases]
+            sobels = np.array([sobel_scores(*case) for case in cases])
+            cannys = [max(canny_scores(*case)) for case in cases]
+            row = (default, sobels.mean(axis=0).max(), sobels.max(axis=1), cannys, own, *forms)
+            print(f"| {name} | {kind} |", " | ".join(f"{np.mean(each):.3f}" for each in row), "|")
+    sensitivity(models[0])
+
+
+def sensitivity(model: nnseg.Model) -> None:
+    """The same network against references that draw the line elsewhere."""
+    print("\n| Reference step | Noise | Default | At its best threshold | Sobel, best per set |")
+    print("| --- " * 5 + "|")
+    for step, kind in product((0.1, 0.2), NOISES):
+        ours, sobels = [], []
+        for seed, name in enumerate(PHOTOGRAPHS):
+            clean, truth = photograph(getattr(data, name)(), step)
+            image = noisy(clean, kind, seed)
+            strength = model.predict(image, output="strength")
+            ours.append(f1_curve(strength, truth, np.linspace(0, 1, 101)))
+            sobels.append(sobel_scores(image, truth))
+        curve = np.mean(ours, axis=0)
+        row = (curve[50], curve.max(), np.mean(sobels, axis=0).max())
+        print(f"| {step} | {kind} |", " | ".join(f"{each:.3f}" for each in row), "|")
 
 
 def speed() -> None:

@@ -18,8 +18,8 @@ from .options import EdgeOptions
 # Strips of about this many values stay in the processor's cache.
 _STRIP_VALUES = 100_000
 _SUPPORT = (1, 2, 3)
-# About what a straight edge two pixels wide gathers.
-_FULL_SUPPORT = 0.36
+# A little under what a straight edge two pixels wide gathers.
+_FULL_SUPPORT = 0.3
 
 
 @dataclass(frozen=True)

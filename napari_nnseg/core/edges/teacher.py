@@ -15,7 +15,9 @@ from .features import SPECKS
 #: `cleaned` and then `kirsch_edges` spoil a border of this many pixels.
 RADIUS = 4
 # Otsu's cut finds soft edges, but a few strong ones push it above edges that anyone would see.
-_CONTRASTS = (0.04, 0.12)
+_CONTRASTS = (0.04, 0.14)
+# In a busy picture, contrast rises as far as this to leave three quarters of it free of edges.
+_CROWDED_CONTRAST = 0.3
 _LEAST_EDGE = 6
 # Noise above each of these levels calls for one more blur.
 _NOISY = (0.03, 0.1)
@@ -62,7 +64,8 @@ def otsu(values: Floats) -> float:
 def natural_contrast(strengths: Floats, noise: Floats) -> Floats:
     """Per channel of (channels, pixels), the step that parts edges from the rest."""
     cuts = np.array([otsu(each) for each in strengths], np.float32)
-    return np.maximum(np.clip(cuts, *_CONTRASTS), 1.5 * noise)
+    crowded = np.minimum(np.quantile(strengths, 0.75, axis=1), _CROWDED_CONTRAST)
+    return np.max([np.clip(cuts, *_CONTRASTS), crowded, 1.5 * noise], axis=0).astype(np.float32)
 
 
 def kirsch_edges(patches: Floats, contrast: Floats) -> NDArray[np.bool_]:

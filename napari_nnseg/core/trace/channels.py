@@ -1,10 +1,12 @@
 """Which planes of a tile are scanned."""
 
+from itertools import zip_longest
+
 import numpy as np
 
 from ..blocks import Floats, TrainingSet
 from .examples import Examples
-from .selection import statistical_weights
+from .selection import best, rescaled, statistical_weights
 
 #: Time and memory grow with each plane, and so does the chance of a feature that fits by luck.
 MAX_PLANES = 6
@@ -33,7 +35,7 @@ def _thinned(tile: Floats, about: int) -> Floats:
 
 
 def _telling_channels(examples: Examples) -> list[int]:
-    """Each class in turn takes the channel that best sets it apart from the rest."""
+    """Each class in turn takes a channel that sets it apart, at least half as well as its best."""
     summaries = np.array([_summary(tile) for tile in examples.tiles])
     flat = summaries.reshape(len(summaries), -1)
     merits = [
@@ -42,8 +44,9 @@ def _telling_channels(examples: Examples) -> list[int]:
         .max(axis=0)
         for label in np.unique(examples.labels)
     ]
-    by_turn = np.argsort(-np.array(merits), axis=1, kind="stable").T.ravel()
-    return sorted(list(dict.fromkeys(by_turn.tolist()))[:MAX_PLANES])
+    rankings = [best(rescaled(each), None).tolist() for each in merits]
+    by_turn = (at for turn in zip_longest(*rankings) for at in turn if at is not None)
+    return sorted(list(dict.fromkeys(by_turn))[:MAX_PLANES])
 
 
 def _summary(tile: Floats) -> list[Floats]:

@@ -12,7 +12,7 @@ SMALLEST_TILE, LARGEST_TILE = 8, 512
 #: The most that "auto" chooses for marks on an image. It sets the margin read around them.
 LARGEST_AUTO_TILE = 64
 _TILES_PER_CLASS = 250
-_MAX_TILES = 5000
+MAX_TILES = 5000
 
 
 class Mark(NamedTuple):
@@ -44,7 +44,7 @@ def find_marks(data: TrainingSet, rng: np.random.Generator) -> list[list[Mark]]:
             mask = crop.marks == label + 1
             pieces = mask.view(np.uint8) if mask.all() else ndimage.label(mask, np.ones((3, 3)))[0]
             found[label] += [Mark(crop, label, box) for box in ndimage.find_objects(pieces)]
-    most = _MAX_TILES // data.n_classes
+    most = MAX_TILES // data.n_classes
     return [[each[at] for at in np.sort(rng.permutation(len(each))[:most])] for each in found]
 
 
@@ -69,7 +69,7 @@ def cut_examples(marks: list[list[Mark]], side: int, rng: np.random.Generator) -
     """Each mark gives the same number of tiles, if it has room for them to differ."""
     tiles, labels = [], []
     for each in marks:
-        count = math.ceil(min(_TILES_PER_CLASS, _MAX_TILES / len(marks)) / len(each))
+        count = math.ceil(min(_TILES_PER_CLASS, MAX_TILES / len(marks)) / len(each))
         for mark in each:
             for top, left in _corners(mark, side, count, rng):
                 tiles.append(tile_at(mark.crop.pixels, top, left, side))
