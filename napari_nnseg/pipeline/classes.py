@@ -3,6 +3,7 @@
 import colorsys
 import re
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 MAX_CLASSES = 255
@@ -24,6 +25,7 @@ class LabelClass(NamedTuple):
         return self.name.endswith("*")
 
 
+@lru_cache(maxsize=4096)
 def default_class(id: int, name: str | None = None) -> LabelClass:
     if 1 <= id <= len(_PALETTE):
         colour = _PALETTE[id - 1]

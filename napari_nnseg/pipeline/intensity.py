@@ -44,7 +44,7 @@ class Scale:
                     result *= np.float32(1 / spread)
                 else:
                     result[:] = (channel - offset) / spread
-                if not (result.min() >= -_REACH and result.max() <= 1 + _REACH):
+                if not _within_reach(channel.dtype, result, offset, spread):
                     result[~np.isfinite(channel)] = 0
                     np.clip(result, -_REACH, 1 + _REACH, out=result)
         return out
@@ -67,8 +67,17 @@ class Scale:
         return values > 0.5 if dtype.kind == "b" else values.astype(dtype)
 
 
+def _within_reach(dtype: np.dtype, pixels: Floats, offset: float, spread: float) -> bool:
+    def reaches(low: float, high: float) -> bool:
+        return low >= -_REACH and high <= 1 + _REACH
+
+    # Bytes seldom can be out of reach, which saves two passes over ordinary pictures.
+    by_type = dtype == np.uint8 and reaches(-offset / spread, (255 - offset) / spread)
+    return by_type or reaches(pixels.min(), pixels.max())
+
+
 def robust_range(pieces: Sequence[NDArray[Any]], tails: tuple[float, float]) -> NDArray[np.float64]:
-    """(2, channels): the quantiles ``tails`` of pieces that each have their channels first."""
+    """(2, channels): the quantiles ``tails`` of (channels, rows, columns) pieces."""
     total = sum(piece[0].size for piece in pieces)
     picked = []
     for piece in pieces:
@@ -76,15 +85,16 @@ def robust_range(pieces: Sequence[NDArray[Any]], tails: tuple[float, float]) -> 
         count = min(size, math.ceil(size * _SAMPLE / total))
         # Steps of the golden ratio cannot fall in with a regular pattern, as a stride would.
         flat = np.arange(size) if count == size else np.arange(count) * 0.6180339887 % 1 * size
-        index: tuple[Any, ...] = np.unravel_index(flat.astype(np.intp), piece.shape[1:])
-        picked.append(piece[:, *index])
-    sample = np.concatenate(picked, axis=1, dtype=np.float64)
-    sample = np.sort(sample[:, np.isfinite(sample).all(axis=0)], axis=1)
+        rows, columns = np.divmod(flat.astype(np.intp), piece.shape[2])
+        picked.append(piece[:, rows, columns])
+    sample = np.concatenate(picked, axis=1)
+    sample = sample.astype(np.result_type(sample, np.float32), order="C")
+    sample = np.sort(sample.compress(np.isfinite(sample).all(axis=0), axis=1), axis=1)
     if not sample.size:
         return np.empty((0, len(sample)))
     ends = sample[:, np.rint(np.multiply(tails, sample.shape[1] - 1)).astype(int)].T
     # Where all the signal is in the tails, as with sparse spots on zeros, the tails are the range.
-    return np.where(ends[0] < ends[1], ends, sample[:, [0, -1]].T)
+    return np.where(ends[0] < ends[1], ends, sample[:, [0, -1]].T).astype(np.float64)
 
 
 def patched(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:

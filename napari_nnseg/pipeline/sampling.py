@@ -146,4 +146,4 @@ def _marked_values(cutting: Cutting, values: Any) -> Iterator[tuple[int, Any]]:
     for number in np.flatnonzero(np.bincount(numbers)).tolist():
         chosen = flat[numbers == number]
         rows, columns = np.divmod(chosen[:: len(chosen) // 4096 + 1], cutting.marks.shape[1])
-        yield number, values[:, *cutting.inner][:, rows, columns]
+        yield number, values[:, *cutting.inner][:, np.newaxis, rows, columns]
