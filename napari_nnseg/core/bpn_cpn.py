@@ -83,7 +83,8 @@ class BpnCpn(Method):
                 else f"Used n = {n}: choosing it needs a class with two separate marks."
             )
         sample, networks = _first_stage(data, options, n, rng, _part(progress, start, 1))
-        windows = sample.collect(partial(_voted_patterns, networks=networks, counts=(n,)))
+        voted = partial(_voted_patterns, networks=networks, counts=(n,), progress=progress)
+        windows = sample.collect(voted)
         return cls(networks, _second_stage(windows[..., 0], sample, options.window), tuple(notes))
 
     @property
@@ -140,7 +141,11 @@ def _second_stage(windows: Floats, sample: Sample, window: int) -> Competition:
 
 
 def _voted_patterns(
-    pixels: Floats, centres: Integers, networks: WindowNetworks, counts: tuple[int, ...]
+    pixels: Floats,
+    centres: Integers,
+    networks: WindowNetworks,
+    counts: tuple[int, ...],
+    progress: Progress,
 ) -> Floats:
     """(values, centres, counts): windows of the vote of the first so many networks.
 
@@ -154,9 +159,12 @@ def _voted_patterns(
     numbering[voters] = np.arange(len(voters))
     network = networks.network
     step = _CHUNK_VALUES // (network.weights[0].shape[2] + network.biases[0].size)
-    chunks = (voters[start : start + step] for start in range(0, len(voters), step))
-    scores = (network.scores(patterns_at(pixels, chunk, networks.window)) for chunk in chunks)
-    choices = np.concatenate([winners(each.swapaxes(0, 1)) for each in scores], axis=1)
+    parts = []
+    for start in range(0, len(voters), step):
+        progress(1.0)  # Brief, but for very wide windows; the call lets those be cancelled.
+        patterns = patterns_at(pixels, voters[start : start + step], networks.window)
+        parts.append(winners(network.scores(patterns).swapaxes(0, 1)))
+    choices = np.concatenate(parts, axis=1)
     n_classes = network.weights[-1].shape[1]
     places = numbering[positions]
     return np.stack([gathered(majority(choices[:n], n_classes), places) for n in counts], axis=-1)
@@ -171,7 +179,7 @@ def _held_out_scores(
         # The networks learn independently, so one training serves every n.
         report = _part(progress, fold / FOLDS, (fold + 1) / FOLDS)
         sample, networks = _first_stage(kept, options, max(_CANDIDATES), rng, report)
-        voted = partial(_voted_patterns, networks=networks, counts=_CANDIDATES)
+        voted = partial(_voted_patterns, networks=networks, counts=_CANDIDATES, progress=report)
         windows = np.moveaxis(sample.collect(voted), -1, 0)
         layers = [_second_stage(each, sample, options.window) for each in windows]
         budget = sum(map(len, sample.centres))
