@@ -1,0 +1,26 @@
+"""Which classes need the second stage, judged from how the first one sees the crops."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .grids import blurred, pooled
+from .outlines import Trial
+from .textures import COARSE
+
+# A thin class loses more than this of its probability, on its own marks, to a wide blur.
+_THIN_LOSS = 0.23
+# Where a class is found, its probability averages more than this if local features suffice.
+_CRISP = 0.86
+
+
+def broad_classes(trial: Trial) -> NDArray[np.bool_]:
+    """The classes that outlast a blur; none if the first stage already tells them apart."""
+    examples = trial.examples
+    smooth = [pooled(each, COARSE - trial.level) for each in trial.chances]
+    for _ in range(4):
+        smooth = [blurred(each) for each in smooth]
+    lost = examples.places.read(trial.chances, trial.level) - examples.places.read(smooth, COARSE)
+    broad = examples.means(lost).diagonal() < _THIN_LOSS
+    found = trial.around.read(trial.chances, trial.level)[:, broad]
+    unsure = np.square(found).sum(0) < _CRISP * (found.sum(1) @ found)
+    return broad & unsure.any()

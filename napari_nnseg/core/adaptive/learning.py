@@ -1,0 +1,92 @@
+"""Teaching a network from a sample of patterns, and running it over a grid."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+
+from ..blocks import Floats
+from ..network import Adam, Backpropagation, Network
+from ..scores import softmax
+
+Result = TypeVar("Result")
+
+_BATCH = 256
+_RATE = 0.04
+_DECAY = 1e-3
+_CHUNK = 8192
+
+
+@dataclass(frozen=True)
+class Session:
+    """What every step of one training shares."""
+
+    rng: np.random.Generator
+    #: Called often; it cancels by raising.
+    tick: Callable[[], None]
+    #: 1 or more. Many marks hold more to learn, and get this many times the steps.
+    effort: float
+
+    def each(self, work: Callable[[Floats], Result], grids: Sequence[Floats]) -> list[Result]:
+        results = []
+        for grid in grids:
+            self.tick()
+            results.append(work(grid))
+        return results
+
+
+class Learner:
+    """A network that sees standardised features with noise added, so it relies on many."""
+
+    def __init__(
+        self, usual: Floats, units: int, n_classes: int, session: Session, trust: Floats | float = 1
+    ) -> None:
+        """Features with less ``trust`` are made smaller beside the noise."""
+        self.session, self.centre = session, usual.mean(0)
+        self.gain = trust / (usual.std(0) + np.float32(1e-3))
+        sizes = usual.shape[1], units, n_classes
+        self.network = Network.random(sizes, 1, "relu", "softmax", session.rng)
+        self.noise = (session.rng.random(2 * _BATCH * sizes[0], np.float32) - 0.5) * 12**0.5
+
+    def learn(self, patterns: Floats, targets: Floats, steps: int, noise: float) -> Network:
+        """Learn some more, and return the network so far in the form that `odds` takes."""
+        rng, steps = self.session.rng, round(steps * self.session.effort)
+        order = rng.permutation(len(patterns))
+        inputs, targets = ((patterns - self.centre) * self.gain)[order], targets[order].T.copy()
+        rule, jitter, size = Adam(_RATE), self.noise * noise, len(self.noise) // 2
+        training = Backpropagation(self.network, rule, _DECAY)
+        for step, offset in enumerate(rng.integers(size, size=steps).tolist()):
+            self.session.tick()
+            rule.rate = _RATE * min(1, 2 * (1 - step / steps))
+            batch = slice(start := step * _BATCH % len(inputs), start + _BATCH)
+            noisy = inputs[batch] + jitter[offset : offset + size].reshape(_BATCH, -1)
+            training.step(noisy.T, targets[:, batch])
+        self.network = training.network
+        return self._for_raw_features()
+
+    def _for_raw_features(self) -> Network:
+        (first, last), (first_bias, last_bias) = self.network.weights, self.network.biases
+        first = first * self.gain
+        first_bias = first_bias - first @ self.centre[:, np.newaxis]
+        last, last_bias = (each[:, 1:] - each[:, :1] for each in (last, last_bias))
+        return replace(self.network, weights=(first, last), biases=(first_bias, last_bias))
+
+
+def odds(network: Network, features: Floats) -> Floats:
+    """Each class's log odds against the first. That leaves two classes just one plane."""
+    flat = features.reshape(len(features), -1)
+    parts = [network.scores(flat[:, at : at + _CHUNK])[0] for at in range(0, flat.shape[1], _CHUNK)]
+    return np.hstack(parts).reshape(-1, *features.shape[1:])
+
+
+def chances(odds: Floats) -> Floats:
+    """A plane of probabilities per class."""
+    scores = np.concatenate([np.zeros_like(odds[:1]), odds])
+    scores -= scores.max(0)
+    # Subnormal numbers are very slow, so no chance is quite zero.
+    return softmax(np.maximum(scores, np.full(scores.shape[-1], -40, np.float32), out=scores))
+
+
+def probabilities(network: Network, features: Floats) -> Floats:
+    return chances(odds(network, features))
