@@ -15,7 +15,7 @@ from ..pipeline.annotations import Annotations
 from ..pipeline.classes import default_class
 from ..pipeline.live import Training
 from ..pipeline.training import NeedsMarks
-from .layers.marks import DIMS, MarkLayer
+from .layers.marks import DIMS, LEGEND, MarkLayer
 from .layers.shape_marks import ShapeMarks
 from .layers.source import OUTPUT
 from .layers.stroke_marks import StrokeMarks
@@ -104,7 +104,8 @@ class Workspace:
         if self.subject is None:
             self._select_likely()
         elif self.marks is None:
-            self.new_marks()
+            found = self._likely_marks(self.subject)
+            self.new_marks() if found is None else self.use_marks(found)
         for subject in self.subjects:
             if subject.marks:
                 subject.marks.bind_keys()
@@ -232,9 +233,9 @@ class Workspace:
     def _take_arrivals(self) -> None:
         arrived, self._arrived = self._arrived, []
         current = self.marks and self.marks.layer
-        marks = [
-            e for e in self.markable() if e in arrived and DIMS in e.metadata and e is not current
-        ]
+        # A file of shapes with no classes holds regions, and not marks.
+        classed = [e for e in self.markable() if e in arrived and e.metadata.get(LEGEND)]
+        marks = [each for each in classed if DIMS in each.metadata and each is not current]
         images = [each for each in self.images() if each in arrived]
         if marks and images:
             self.select(images[-1])

@@ -1,7 +1,10 @@
 """The main job, with mouse and key events in a window."""
 
 import numpy as np
+from qtpy.QtCore import QPoint, QPointF, Qt
+from qtpy.QtGui import QWheelEvent
 from qtpy.QtTest import QTest
+from qtpy.QtWidgets import QApplication
 
 import napari_nnseg as nnseg
 from tests.scenes import discs
@@ -103,3 +106,37 @@ def test_the_overlay_is_drawn_on_the_images_pixels_in_the_classes_colours(viewer
     blue = (np.abs(over.astype(int) - (0x56, 0xB4, 0xE9)) <= 1).all(axis=-1)
     assert bright.sum() > 5000
     np.testing.assert_array_equal(blue, bright)
+
+
+def test_the_wheel_changes_no_control(viewer):
+    dock = user.started(viewer)
+    user.on_screen(viewer, dock)
+    for control in (dock.inputs.marks, dock.controls.widgets["window"]):
+        before, nowhere = control.value, (QPointF(5, 5), QPointF(5, 5), QPoint(), QPoint(0, -120))
+        keys = Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
+        wheel = QWheelEvent(*nowhere, *keys, Qt.ScrollPhase.NoScrollPhase, False)
+        QApplication.sendEvent(control.native, wheel)
+        assert control.value == before
+
+
+def test_the_method_in_the_front_tab_follows_the_marks(viewer):
+    first = user.started(viewer)
+    user.on_screen(viewer, first)
+    second = user.dock_named(viewer, "Segment: kohonen")
+    assert second.session.model.method == "kohonen"
+    first.native.parent().raise_()
+    user.until(lambda: first.session.model.method == "cpn")
+    measure = user.dock_named(viewer, "Measure")
+    user.draw(first, [(90, 40, 16, 12, 1)])
+    assert measure.session.model.method == "cpn"
+
+
+def test_a_brush_stroke_on_the_result_is_kept(viewer):
+    dock = user.started(viewer)
+    canvas, result = user.on_screen(viewer, dock), user.shown(dock)
+    viewer.layers.selection.active, result.selected_label = result, 2
+    QTest.keyClick(canvas, "p")
+    user.drag(canvas, *(user.screen_point(viewer, result, at) for at in ((48, 4), (48, 40))))
+    user.click(dock, dock.run_button)
+    assert (result.data[48, 20], user.labels(dock)[48, 20]) == (2, 1)
+    assert result in viewer.layers

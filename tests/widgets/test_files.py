@@ -164,6 +164,10 @@ def test_tables_include_corrections_and_leave_out_ignored_classes(viewer, answer
     user.click(dock, dock.areas)
     discs_row = dock.table.frame.iloc[1]
     assert (discs_row.area_um2, discs_row.share) == (np.sum(layer.data == 2) / 4, 1)
+    dock.ignored.item(0).setCheckState(Qt.CheckState.Unchecked)
+    user.click(dock, dock.areas)
+    assert dock.table.frame.share[1] == np.mean(layer.data == 2)
+    dock.ignored.item(0).setCheckState(Qt.CheckState.Checked)
     user.click(dock, dock.objects)
     assert len(dock.table.frame) == 5
     dock.table.clicked.emit(dock.table.model().index(4, 0))

@@ -118,7 +118,10 @@ def test_painted_corrections_survive_retraining(viewer):
     dock = user.started(viewer)
     corrected = user.shown(dock)
     corrected.paint((90, 5), 2)
+    corrected.paint((90, 50), 0)
     painted = corrected.data.copy()
+    dock.outputs["uncertainty"].value = True
+    assert user.shown(user.settle(dock)) is corrected
     swap_classes(dock)
     user.settle(dock)
     np.testing.assert_array_equal(corrected.data, painted)

@@ -158,6 +158,7 @@ def test_the_class_list(viewer, answer):
 
     user.click(dock, dock.classes.add)
     marks.layer.selected_data = {3}
+    answer("menu", 2)
     user.click(dock, dock.classes.assign)
     assert marks.layer.features["class"].tolist() == [1, 1, 2, 3]
     for agreed, left in ((False, [1, 1, 2, 3]), (True, [1, 1, 2])):

@@ -24,16 +24,17 @@ class BatchDock(Dock):
         super().__init__(napari_viewer)
         #: Files, where several were picked; the box then only counts them.
         self._files: list[Path] = []
-        self.model = _path_box(
-            "the model behind the labels", "A saved model, if not the one in use."
-        )
-        self.images = _path_box("a folder, or files", "The images to label.")
+        self.model = _text_box("the one in use", "A saved model, if not the one in use.")
+        self.images = _text_box("a folder, or files", "The images to label.")
         self.images.native.textEdited.connect(lambda _: self._files.clear())
-        self.folder = _path_box("a folder", "Where the labels and summary.csv go.")
+        self.folder = _text_box("a folder", "Where the labels and summary.csv go.")
         self.suffix = ComboBox(choices=SUFFIXES, tooltip="The format of the labels.")
-        self.axes = _path_box(
+        self.axes = _text_box(
             "as each file says", "Letters such as ZYX, for files that do not say."
         )
+        drawn = "A file of annotations, or a folder with one named like each image."
+        self.within = _text_box("everywhere", f"Label only inside these. {drawn}")
+        self.regions = _text_box("each whole image", f"Give areas for each of these. {drawn}")
         self.objects = CheckBox(text="A table of objects for each image")
         self.settings = ObjectSettings()
         self.settings.native.setEnabled(False)
@@ -55,7 +56,13 @@ class BatchDock(Dock):
             ("Images", column(self.images, row(self.buttons["folder"], self.buttons["files"]))),
             ("Write to", row(self.folder, self.buttons["output"])),
         )
-        more = form(("Format", self.suffix), ("Axes", self.axes), ("", self.objects))
+        more = form(
+            ("Format", self.suffix),
+            ("Axes", self.axes),
+            ("Only within", self.within),
+            ("Regions", self.regions),
+            ("", self.objects),
+        )
         settings = Fold("Settings", column(more, self.settings, self.overwrite))
         self.lay_out(places, settings, self.run_button, self.status, self.table, stretch=self.table)
 
@@ -70,6 +77,8 @@ class BatchDock(Dock):
             self.folder.value.strip(),
             model_name=name,
             axes=self.axes.value.strip() or None,
+            within=self.within.value.strip() or None,
+            regions=self.regions.value.strip() or None,
             suffix=self.suffix.value,
             overwrite=self.overwrite.value,
             objects=self.objects.value,
@@ -114,7 +123,7 @@ class BatchDock(Dock):
             self.folder.value = str(folder)
 
 
-def _path_box(placeholder: str, tooltip: str) -> LineEdit:
+def _text_box(placeholder: str, tooltip: str) -> LineEdit:
     box = LineEdit(tooltip=tooltip)
     box.native.setPlaceholderText(placeholder)
     return box

@@ -50,6 +50,7 @@ class CompareDock(Dock):
         settings = Fold("Settings", self.inputs.more)
         self.lay_out(self.inputs, self.classes, self.run_button, status, self.table, settings)
         status.guarded(self.workspace.join)(self)
+        self.workspace.edited.connect(self._on_edit)
 
     def refresh(self) -> None:
         self.inputs.refresh()
@@ -83,6 +84,10 @@ class CompareDock(Dock):
     def stop(self) -> None:
         if self.session.owner is self:
             self.session.cancel()
+
+    def _on_edit(self) -> None:
+        if self.models:
+            self.status.say("The table is from before this change. Press Compare again.")
 
     def _add(self, model: Model, row: dict[str, Any]) -> None:
         self.models.append(model)

@@ -5,14 +5,45 @@ from typing import Any
 from magicgui.widgets import Container
 from napari import Viewer
 from qtpy.QtCore import QEvent, QObject, QSize, Qt
-from qtpy.QtWidgets import QDockWidget, QFrame, QScrollArea, QSizePolicy
+from qtpy.QtWidgets import (
+    QAbstractSpinBox,
+    QComboBox,
+    QDockWidget,
+    QFrame,
+    QScrollArea,
+    QSizePolicy,
+    QSlider,
+    QWidget,
+)
 
 from ..panels.layout import column
 from ..panels.status import Status
 from ..workspace import Workspace
 
+_TURNED_BY_WHEEL = (QComboBox, QAbstractSpinBox, QSlider)
+
 
 class _Scroller(QScrollArea):
+    def hold(self, body: QWidget) -> None:
+        self.setWidget(body)
+        self.setWidgetResizable(True)
+        self.setFrameShape(QFrame.Shape.NoFrame)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.setMinimumWidth(290)
+        for control in body.findChildren(QWidget):
+            if isinstance(control, _TURNED_BY_WHEEL):
+                control.installEventFilter(self)
+            # A menu with the focus would take the class keys for a choice of its own.
+            if isinstance(control, QComboBox):
+                control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+
+    def eventFilter(self, watched: Any, event: QEvent) -> bool:
+        """The wheel scrolls the dock, and changes no control that passes under the pointer."""
+        if event.type() == QEvent.Type.Wheel and isinstance(watched, _TURNED_BY_WHEEL):
+            event.ignore()
+            return True
+        return super().eventFilter(watched, event)
+
     def sizeHint(self) -> QSize:
         return QSize(310, 640)
 
@@ -54,11 +85,7 @@ class Dock(Container):
             body.layout().addStretch()
         else:
             body.layout().setStretchFactor(stretch, 1)
-        scroller.setWidget(body)
-        scroller.setWidgetResizable(True)
-        scroller.setFrameShape(QFrame.Shape.NoFrame)
-        scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        scroller.setMinimumWidth(290)
+        scroller.hold(body)
         self.margins = (0, 0, 0, 0)
         self.native.layout().addWidget(scroller)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)

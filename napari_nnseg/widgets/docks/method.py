@@ -123,7 +123,9 @@ class MethodDock(Dock):
     def _on_edit(self, delay: float = 0.0) -> None:
         self._stale = True
         if self.session.owner is not self:
-            return
+            hidden = self.native.visibleRegion().isEmpty()
+            if hidden or isinstance(self.session.owner, MethodDock):
+                return
         if self.live.value:
             self._start(delay)
         else:

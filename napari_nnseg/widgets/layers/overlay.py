@@ -72,7 +72,11 @@ class Overlay:
 
     def begin(self, canvas: Canvas | Masks, whole: bool) -> None:
         """Nothing changes on screen before `show`."""
-        source, layout = self.source, canvas.layout
+        source, layout, old = self.source, canvas.layout, self._shown
+        kept = old and old.complete and self.corrected and self.in_viewer
+        if old and kept and _same(old.canvas.prediction, canvas.prediction):
+            self._newest = old
+            return
         rgb = source.layer.rgb and layout.axes.endswith("S")
         own = [a for a in layout.axes if a not in source.dims and not (rgb and a == "S")]
         dims = source.dims if own or layout.kind == "picture" else source.label_dims
@@ -83,7 +87,7 @@ class Overlay:
 
     def paint(self, tile: Tile, values: NDArray[Any]) -> None:
         content, self._dirty = self._newest, True
-        if content and content.array is not None:
+        if content and content.array is not None and not content.complete:
             index, values = content.canvas.layout.placed(tile, values)
             painted_on = self.corrected and content is self._shown
             target = content.array[index]
@@ -102,7 +106,7 @@ class Overlay:
             finally:
                 self._updating = False
         elif dirty and self.in_viewer:
-            self.layer.refresh(extent=False, thumbnail=False)
+            self.layer.refresh(extent=False, thumbnail=bool(self._shown and self._shown.complete))
 
     def stop(self) -> None:
         """No more tiles will come. What was never shown is dropped, and gaps are owned up to."""
@@ -185,7 +189,9 @@ class Overlay:
         else:
             self.remove()
         data, kind = content.data(), content.canvas.layout.kind
-        name = f"{self.source.layer.name} {self.output}" + _PREVIEW * (content.array is None)
+        name = f"{self.source.layer.name} {self.output}"
+        if content.array is None and isinstance(content.canvas, Canvas):
+            name += _PREVIEW
         common = self._placement(content) | {
             "name": name,
             "metadata": {OUTPUT: self.output},
@@ -217,6 +223,15 @@ class Overlay:
     def _on_correction(self, event: Any) -> None:
         if not self._updating and event.source is self.layer:
             self.corrected = True
+
+
+def _same(*predictions: Prediction) -> bool:
+    """As when only another layer was asked for. Each training has an intake of its own."""
+    first, second = (
+        (id(each.model.intake), each.model.options, each.image, each.regions)
+        for each in predictions
+    )
+    return first == second
 
 
 def _colormap(content: _Content) -> Any:

@@ -71,8 +71,6 @@ class ShapeMarks(MarkLayer):
     def assign_selected(self, value: Any) -> None:
         """Move the selected shapes to a class."""
         selected = sorted(self.layer.selected_data)
-        if not selected:
-            raise ValueError("No shape is selected. Press S on the image and click one.")
         with self._changing():
             if self.by != COLOURS:
                 self._allow(value)

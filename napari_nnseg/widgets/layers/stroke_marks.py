@@ -5,12 +5,16 @@ from typing import Any
 import numpy as np
 from napari.layers import Labels
 from napari.utils import DirectLabelColormap
+from qtpy.QtCore import QTimer
 
 from ...pipeline.annotations import Annotations
 from ...pipeline.classes import MAX_CLASSES, LabelClass, default_class, hex_colour
 from .geometry import PaintOnImage
 from .marks import MarkLayer
 from .source import Source
+
+# In a larger layer, looking for an undone stroke at each redraw would be felt. Run finds it.
+_LARGEST_WATCHED = 2**24
 
 
 def class_colormap(classes: tuple[LabelClass, ...]) -> DirectLabelColormap:
@@ -22,7 +26,6 @@ def class_colormap(classes: tuple[LabelClass, ...]) -> DirectLabelColormap:
 class StrokeMarks(MarkLayer):
     def __init__(self, layer: Labels) -> None:
         super().__init__(layer)
-        self._strokes: Any = None
         self._find_classes()
         self._on(layer.events.paint, self._on_paint)
         self._on(layer.events.data, self._on_data)
@@ -40,10 +43,15 @@ class StrokeMarks(MarkLayer):
         painted = PaintOnImage(self.layer, source.frame(), source.image())
         return Annotations((), self.classes, painted)
 
+    def _fingerprint(self) -> Any:
+        data = self.layer.data
+        quick = isinstance(data, np.ndarray) and data.size <= _LARGEST_WATCHED
+        return (np.count_nonzero(data), data.sum()) if quick else None
+
     def _find_classes(self) -> None:
         """A lazy layer is not searched here: training finds its values."""
+        self._seen = self._fingerprint()
         if isinstance(data := self.layer.data, np.ndarray):
-            self._strokes = np.count_nonzero(data), data.sum()
             for value in np.unique(data[data > 0])[:MAX_CLASSES].tolist():
                 self._include(value)
 
@@ -72,7 +80,11 @@ class StrokeMarks(MarkLayer):
 
     def _on_paint(self) -> None:
         self._include(int(self.layer.selected_label))
-        self._strokes = None
+        # napari may announce paint just before it is applied.
+        QTimer.singleShot(0, self._on_painted)
+
+    def _on_painted(self) -> None:
+        self._seen = self._fingerprint()
         self._edit()
 
     def _on_data(self) -> None:
@@ -81,12 +93,8 @@ class StrokeMarks(MarkLayer):
 
     def _on_refresh(self) -> None:
         """Undo and redo announce nothing else."""
-        data = self.layer.data
-        if isinstance(data, np.ndarray) and data.size <= 2**25:
-            before = self._strokes
-            self._find_classes()
-            if self._strokes != before:
-                self._edit()
+        if self._fingerprint() != self._seen:
+            self._on_data()
 
     def _on_selected(self) -> None:
         self.current = int(self.layer.selected_label)

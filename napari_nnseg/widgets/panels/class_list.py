@@ -16,7 +16,7 @@ from ..layers.marks import MarkLayer
 from ..layers.shape_marks import ShapeMarks
 from ..workspace import Workspace
 from . import dialogs
-from .layout import button, column, row
+from .layout import TICK_BOXES, button, column, row
 from .status import Status
 
 KEY, NAME, COUNT, IGNORED = range(4)
@@ -39,6 +39,7 @@ class ClassList:
         table.verticalHeader().setMinimumSectionSize(_ROW_HEIGHT)
         table.verticalHeader().setDefaultSectionSize(_ROW_HEIGHT)
         table.setShowGrid(False)
+        table.setStyleSheet(TICK_BOXES)
         table.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Fixed)
         table.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         table.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
@@ -53,7 +54,7 @@ class ClassList:
         )
         self.remove = button("Remove", "Remove this class and its marks.", guarded(self._remove))
         self.assign = button(
-            "Assign", "Move the selected shapes to this class.", guarded(self._assign)
+            "Assign…", "Move the selected shapes to another class.", guarded(self._assign)
         )
         self.native = column(table, row(self.add, self.remove, self.assign))
 
@@ -98,9 +99,7 @@ class ClassList:
         marks = self._marks()
         marks.choose(self._value(at))
         self.workspace.viewer.layers.selection.active = marks.layer
-        # Shapes that are selected may be waiting for Assign.
-        if not (marks.layer.mode in ("select", "direct") and marks.layer.selected_data):
-            marks.start_drawing()
+        marks.start_drawing()
 
     def _add(self) -> None:
         if self.workspace.marks:
@@ -118,8 +117,12 @@ class ClassList:
             marks.remove(marks.current)
 
     def _assign(self) -> None:
-        if isinstance(marks := self._marks(), ShapeMarks) and marks.current in marks.legend:
-            marks.assign_selected(marks.current)
+        marks = self._marks()
+        if not (isinstance(marks, ShapeMarks) and marks.layer.selected_data):
+            raise ValueError("No shape is selected. Press S on the image, and click one.")
+        names = [each.name for each in marks.classes]
+        if (at := dialogs.menu(self.assign.native, names)) is not None:
+            marks.assign_selected(self._value(at))
 
     def _rename(self, at: int) -> None:
         marks, value = self._marks(), self._value(at)

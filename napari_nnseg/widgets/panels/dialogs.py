@@ -1,12 +1,12 @@
 """Everything that stops to ask the user."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from napari.utils import history
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
-from qtpy.QtWidgets import QColorDialog, QFileDialog, QMessageBox, QWidget
+from qtpy.QtWidgets import QColorDialog, QFileDialog, QMenu, QMessageBox, QWidget
 
 #: The suffixes of each kind of file, by what it is called.
 Kinds = Mapping[str, tuple[str, ...]]
@@ -24,6 +24,15 @@ def confirm(parent: QWidget, question: str) -> bool:
 def colour(parent: QWidget, current: str) -> str | None:
     chosen = QColorDialog.getColor(QColor(current), parent)
     return chosen.name() if chosen.isValid() else None
+
+
+def menu(button: QWidget, entries: Sequence[str]) -> int | None:
+    """The position of the entry that is picked from a menu under a button."""
+    popup = QMenu(button)
+    actions = [popup.addAction(entry.replace("&", "&&")) for entry in entries]
+    picked = popup.exec(button.mapToGlobal(button.rect().bottomLeft()))
+    popup.deleteLater()
+    return actions.index(picked) if picked in actions else None
 
 
 def _filters(kinds: Kinds) -> dict[str, tuple[str, ...]]:

@@ -11,7 +11,7 @@ from ..layers.shape_marks import COLOURS, ShapeMarks
 from ..layers.source import could_be_channels
 from ..workspace import Workspace
 from .layout import form, plain_label, row, show_row
-from .pickers import NOTHING, LayerTicks, Picker, layer_choices, layer_or_none
+from .pickers import NOTHING, Picker, Ticks, layer_choices, layer_or_none
 from .status import Status
 
 NEW_SHAPES, NEW_STROKES = "New layer of shapes", "New layer of brush strokes"
@@ -36,9 +36,7 @@ class Inputs:
             "The pixel size to work at. Coarser is quicker, and sees larger patterns.",
             self._setter("downsample"),
         )
-        self.channels = LayerTicks(
-            "The layers that are channels of the image.", self._tick_channels
-        )
+        self.channels = Ticks("The layers that are channels of the image.", self._tick_channels)
         self.classes_by = Picker("What says which class a shape has.", guarded(self._pick_column))
         self.within = Picker("Label only inside these shapes or this mask.", self._pick_within)
         self.all_images = CheckBox(

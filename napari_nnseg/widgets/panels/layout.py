@@ -15,6 +15,9 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
+#: napari's theme draws an empty box in a list in the list's own colour.
+TICK_BOXES = "QAbstractItemView::indicator { border: 1px solid grey; }"
+
 
 def native(widget: Any) -> QWidget:
     return getattr(widget, "native", widget)

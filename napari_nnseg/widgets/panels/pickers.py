@@ -7,6 +7,8 @@ from magicgui.widgets import ComboBox
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem
 
+from .layout import TICK_BOXES
+
 
 class Picker(ComboBox):
     """``picked`` hears of the user's choices, and not of `offer`'s."""
@@ -42,29 +44,31 @@ def layer_or_none(value: Any) -> Any:
     return None if value == NOTHING else value
 
 
-class LayerTicks(QListWidget):
-    """A list of layers to tick."""
+class Ticks(QListWidget):
+    """A list of things that have a name, such as layers or classes, to tick."""
 
     def __init__(self, tooltip: str, ticked: Callable[[list[Any]], None]) -> None:
         super().__init__()
-        self._layers: list[Any] = []
+        self._things: list[Any] = []
         self.setToolTip(tooltip)
         self.setFixedHeight(76)
+        self.setStyleSheet(TICK_BOXES)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.itemChanged.connect(lambda _: ticked(self.ticked()))
 
     def ticked(self) -> list[Any]:
         states = (self.item(at).checkState() for at in range(self.count()))
-        return [e for e, s in zip(self._layers, states, strict=True) if s == Qt.CheckState.Checked]
+        return [e for e, s in zip(self._things, states, strict=True) if s == Qt.CheckState.Checked]
 
-    def offer(self, layers: Sequence[Any], ticked: Sequence[Any]) -> None:
+    def offer(self, things: Sequence[Any], ticked: Sequence[Any]) -> None:
         self.blockSignals(True)
-        if list(layers) != self._layers:
-            self._layers = list(layers)
+        if list(things) != self._things:
+            self._things = list(things)
             self.clear()
-            for _ in layers:
+            for _ in things:
                 self.addItem(QListWidgetItem())
-        for at, layer in enumerate(layers):
-            state = Qt.CheckState.Checked if layer in ticked else Qt.CheckState.Unchecked
-            self.item(at).setText(layer.name)
+        for at, thing in enumerate(things):
+            state = Qt.CheckState.Checked if thing in ticked else Qt.CheckState.Unchecked
+            self.item(at).setText(thing.name)
             self.item(at).setCheckState(state)
         self.blockSignals(False)

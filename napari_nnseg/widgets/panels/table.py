@@ -1,5 +1,6 @@
 """A table that draws only the rows in view, so that a million objects cost nothing."""
 
+import html
 from typing import Any
 
 import pandas as pd
@@ -19,9 +20,11 @@ class _Rows(QAbstractTableModel):
         return self.frame.shape[1]
 
     def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
-        if role != Qt.ItemDataRole.DisplayRole:
+        if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
             return None
         value = self.frame.iat[index.row(), index.column()]
+        if role == Qt.ItemDataRole.ToolTipRole:  # Qt takes a tooltip for HTML.
+            return f"<p>{html.escape(value)}</p>" if isinstance(value, str) else None
         if pd.isna(value):
             return ""
         if pd.api.types.is_float(value):
@@ -42,6 +45,7 @@ class Table(QTableView):
         self.verticalHeader().hide()
         self.verticalHeader().setDefaultSectionSize(22)
         self.horizontalHeader().setStretchLastSection(True)
+        self.horizontalHeader().setMaximumSectionSize(190)
         self.horizontalHeader().setResizeContentsPrecision(20)
         self.setSelectionBehavior(QAbstractItemView.SelectionBehavior.SelectRows)
         self.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
