@@ -19,7 +19,7 @@ import napari_nnseg as nnseg
 from .cases import DATA_SETS, SPEED_CASES, best_time, load_case, load_cases, mirrored
 from .windows import labelled, table_at, windows_of
 
-WINDOW, PATTERNS_PER_CLASS = 5, 1024
+WINDOW = 5
 COUNTS = (4, 8, 16)
 
 
@@ -29,7 +29,7 @@ def sampled(windows: np.ndarray, count: int, seed: int) -> np.ndarray:
 
 def minisom_labels(image: np.ndarray, count: int) -> np.ndarray:
     windows = windows_of(image, WINDOW)
-    patterns = table_at(windows, sampled(windows, PATTERNS_PER_CLASS * count, 0))
+    patterns = table_at(windows, sampled(windows, 256 * count**2, 0))
     som = MiniSom(
         1, count, patterns.shape[1], sigma_decay_function="asymptotic_decay", random_seed=0
     )
@@ -41,7 +41,7 @@ def minisom_labels(image: np.ndarray, count: int) -> np.ndarray:
 
 def mini_batch_labels(image: np.ndarray, count: int) -> np.ndarray:
     windows = windows_of(image, WINDOW)
-    patterns = table_at(windows, sampled(windows, PATTERNS_PER_CLASS * count, 0))
+    patterns = table_at(windows, sampled(windows, 256 * count**2, 0))
     return labelled(windows, MiniBatchKMeans(count, random_state=0).fit(patterns).predict)
 
 

@@ -60,7 +60,7 @@ class KohonenOptions(Options):
     )
     patterns: int | str = option(
         AUTO,
-        "The most windows to learn from. auto is 1,024 a neuron, up to 16,384.",
+        "The most windows to learn from. auto is 256 × neurons², up to 65,536.",
         low=16,
         high=4_000_000,
         auto=True,
@@ -134,7 +134,8 @@ class Kohonen(Method):
             count = min(max(8 * data.n_classes, 4), MAX_NEURONS)
         product = ColourProduct.of(data) if options.colour == "product" else None
         size = pattern_size(window, 1 if product else data.n_channels)
-        limit = min(1024 * count, 16_384) if options.patterns == AUTO else int(options.patterns)
+        # More neurons split off rarer windows, so each needs a larger sample.
+        limit = min(256 * count**2, 65_536) if options.patterns == AUTO else int(options.patterns)
         sample = Sample.of(data.crops, limit, max(size, count), rng)
         patterns = sample.collect(
             lambda pixels, at: patterns_at(product(pixels) if product else pixels, at, window)
