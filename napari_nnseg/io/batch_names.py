@@ -20,7 +20,7 @@ from .images import (
     stored_series,
 )
 from .ledger import Ledger, digest_of, is_unchanged, result_files
-from .pictures import RECORD_KEY
+from .series import RECORD_KEY
 
 # Leaves room for the rest of a name within the 255 bytes of most file systems.
 _STEM_BYTES = 180
@@ -58,10 +58,7 @@ def _is_result(file: Path) -> bool:
         if file.suffix.lower() in PICTURE_SUFFIXES:
             with PIL.Image.open(file) as picture:  # The header alone.
                 return RECORD_KEY in picture.info
-        ours = f'{{"{RECORD_KEY}": {{'
-        return file.suffix.lower() not in VENDOR_SUFFIXES and stored_series(file)[
-            0
-        ].record.startswith(ours)
+        return file.suffix.lower() not in VENDOR_SUFFIXES and stored_series(file)[0].is_our_result
     except Exception:  # Whatever is wrong with it is reported when its turn comes.
         return False
 

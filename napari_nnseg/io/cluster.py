@@ -102,7 +102,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError:
-        raise ValueError("A cluster needs: pip install 'napari-nnseg[cluster]'") from None
+        raise ValueError("A cluster needs: pip install distributed") from None
     try:
         return Client(address, timeout=10)
     except (OSError, ValueError) as error:

@@ -11,7 +11,7 @@ import numpy as np
 from ..pipeline.classes import LabelClass
 from ..pipeline.image import Plane
 from ..pipeline.result import Layout, Result
-from .pictures import RECORD_KEY
+from .series import RECORD_KEY
 
 RECORD_VERSION = 1
 

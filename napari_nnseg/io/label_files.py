@@ -19,9 +19,8 @@ from ..pipeline.result import Layout, Result
 from ..pipeline.tiles import Tile
 from .hyperstack import RECORD_VERSION, Hyperstack
 from .images import likely_axes, one_series, stored_series
-from .pictures import RECORD_KEY
 from .refusals import Refused, reading
-from .series import UNKNOWN, Series
+from .series import RECORD_KEY, UNKNOWN, Series
 
 
 def read_labels(path: str | PathLike[str]) -> Result:
@@ -50,7 +49,7 @@ def _opened(path: str | PathLike[str]) -> tuple[Series, dict[str, Any] | None]:
     if Path(path).suffix.lower() in (".jpg", ".jpeg"):
         raise Refused("JPEG changes pixel values, so it cannot hold labels. Use PNG or TIFF.")
     series = one_series(stored_series(path, indices=True))
-    ours = series.record.startswith(f'{{"{RECORD_KEY}": {{')
+    ours = series.is_our_result
     # Fiji keeps the record when a user crops or resizes the labels, so it is only a claim.
     record = json.JSONDecoder().raw_decode(series.record)[0][RECORD_KEY] if ours else None
     if record and record["version"] > RECORD_VERSION:

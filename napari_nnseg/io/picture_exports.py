@@ -10,8 +10,9 @@ from PIL.PngImagePlugin import PngInfo
 from ..pipeline.classes import rgb_colour
 from ..pipeline.result import Layout, Result
 from .hyperstack import Hyperstack, record_text, value_classes
-from .pictures import MAX_PIXELS, RECORD_KEY
+from .pictures import MAX_PIXELS
 from .pyramids import Stream, planes_of
+from .series import RECORD_KEY
 
 JPEG_QUALITY = 90
 _JPEG_SIDE = 65500

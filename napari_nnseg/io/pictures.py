@@ -11,11 +11,10 @@ from PIL import ImageOps, ImageSequence
 
 from ..pipeline.classes import hex_colour
 from .refusals import Refused
-from .series import Series
+from .series import RECORD_KEY, Series
 
 #: Pillow's own limit, here for all frames together.
 MAX_PIXELS = 178_956_970
-RECORD_KEY = "nnseg"
 # Left to choose, Pillow would also hand PostScript to another program.
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "GIF", "WEBP", "JPEG2000", "PPM")
 _TOO_LARGE = (

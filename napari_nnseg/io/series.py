@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+#: Names the record in the files that we write.
+RECORD_KEY = "nnseg"
 #: In `Series.axes`, an axis that the file does not explain.
 UNKNOWN = "?"
 
@@ -37,6 +39,10 @@ class Series:
     #: The colour and name that the file gives to pixel values.
     colours: Mapping[int, str] = field(default_factory=dict)
     names: Mapping[int, str] = field(default_factory=dict)
+
+    @property
+    def is_our_result(self) -> bool:
+        return self.record.startswith(f'{{"{RECORD_KEY}": {{')
 
 
 def spacing_from(sizes: Mapping[str, tuple[Any, Any]]) -> tuple[dict[str, float], bool]:

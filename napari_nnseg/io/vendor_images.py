@@ -77,7 +77,7 @@ def _opened(path: Path) -> Any:
     except ImportError as error:
         raise Refused(
             f"{kind.upper()} files need bioio and bioio-{kind} ({error}). Install them with: "
-            'pip install "napari-nnseg[vendor]"'
+            f"pip install bioio bioio-{kind}"
         ) from error
     # By default a chunk is a whole stack; and a CZI's colours (A), if apart, all read as blue.
     chunks = {"czi": "YXSA", "lif": "YXS"}.get(kind)

@@ -11,8 +11,8 @@ from ..pipeline.classes import rgb_colour
 from ..pipeline.result import Result
 from ..pipeline.tiles import in_parallel
 from .hyperstack import Hyperstack, channel_classes, record_of, value_classes
-from .pictures import RECORD_KEY
 from .pyramids import CHUNK, Chunk, Stream, chunks_of, level_shapes
+from .series import RECORD_KEY
 
 _VERSION = "0.4"
 _TYPES = {"T": "time", "C": "channel"}

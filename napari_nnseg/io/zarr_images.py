@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from ..pipeline.axes import axes_from_names
 from ..pipeline.classes import hex_colour
 from .arrays import LazyArray, as_slices
-from .pictures import RECORD_KEY
 from .refusals import Refused, reading
-from .series import UNKNOWN, Series, spacing_from
+from .series import RECORD_KEY, UNKNOWN, Series, spacing_from
 
 
 class ZarrArray(LazyArray):

@@ -15,7 +15,7 @@ from napari_nnseg.io.images import read_image, stored_series
 def test_without_the_extra_the_message_says_how_to_get_it(tmp_path, monkeypatch, kind):
     monkeypatch.setitem(sys.modules, "bioio", None)
     (tmp_path / f"a.{kind.upper()}").write_bytes(b"data")
-    with pytest.raises(ValueError, match=r"napari-nnseg\[vendor\]"):
+    with pytest.raises(ValueError, match=r"pip install bioio"):
         read_image(tmp_path / f"a.{kind.upper()}")
 
 
