@@ -208,3 +208,9 @@ def test_absurd_recipes_are_refused(model):
         replace(model.fitted, support=(10**6,))
     with pytest.raises(ValueError, match="gap"):
         replace(model.fitted, gap=10**6)
+
+
+@pytest.mark.parametrize("n_channels", [1, 20])
+def test_photon_noise_alone_has_no_edges(n_channels):
+    counts = np.random.default_rng(0).poisson(2, (n_channels, 96, 96))
+    assert nnseg.segment(counts, method="edges", axes="CYX").mean() < 0.002

@@ -76,7 +76,7 @@ class Edges(Method):
         if not reach:
             return answers
         # Edges run on, and noise does not: an answer counts as far as others nearby bear it out.
-        height, width = answers.shape
+        width = answers.shape[1]
         nearby = filters.blurred(answers.ravel(), width, self.support)
         nearby *= 1 / self.full_support
         nearby.clip(0, 1, out=nearby)
@@ -104,7 +104,7 @@ class Edges(Method):
         return (self._strength(block) > self.threshold).view(np.uint8)
 
     def extra(self, name: str, block: Block) -> NDArray[Any]:
-        return {"strength": self._strength, "regions": self._enclosed}[name](block)
+        return self._enclosed(block) if name == "regions" else self._strength(block)
 
     def _enclosed(self, block: Block) -> NDArray[np.bool_]:
         from scipy import ndimage

@@ -62,7 +62,7 @@ def add_noise(
     speckled = (lot > 0.7) if kind == "both" else (lot > 0.35) & (kind == "salt-and-pepper")
     grainy = (lot > 0.35) & ~speckled
     levels = np.outer(own, lot > 0.1)
-    levels[:, grainy] = np.outer(contrast, rng.uniform(0.15, 0.9, grainy.sum()))
+    levels[:, grainy] = np.outer(contrast, rng.uniform(0.15, 0.9, np.count_nonzero(grainy)))
     grain = rng.standard_normal(patches.shape, np.float32)
     patches += np.multiply(grain, levels[..., None, None], out=grain)
     chosen = patches[:, speckled]

@@ -21,6 +21,7 @@ _CROWDED_CONTRAST = 0.3
 _LEAST_EDGE = 6
 # Noise above each of these levels calls for one more blur.
 _NOISY = (0.03, 0.1)
+_KEPT_BY_BLUR = 0.8
 
 
 def _filtered(patches: Floats, operator: Callable[[Floats, int], Floats]) -> Floats:
@@ -48,6 +49,17 @@ def cleaned(patches: Floats, noise: Floats) -> Floats:
     return result
 
 
+def _above(noise: Floats) -> Floats:
+    """A contrast that cleaned noise seldom reaches, however many channels have a try."""
+    return noise * np.float32(1.5 + 0.25 * np.log(len(noise)))
+
+
+def softened(contrast: Floats, noise: Floats) -> Floats:
+    """What `cleaned` leaves of a step of ``contrast``, as far as that is clear of the noise."""
+    left = contrast * _KEPT_BY_BLUR ** np.searchsorted(_NOISY, noise).astype(np.float32)
+    return np.minimum(np.maximum(left, _above(noise)), contrast)
+
+
 def kirsch_strength(patches: Floats) -> Floats:
     return _filtered(patches, filters.kirsch)
 
@@ -65,14 +77,14 @@ def natural_contrast(strengths: Floats, noise: Floats) -> Floats:
     """Per channel of (channels, pixels), the step that parts edges from the rest."""
     cuts = np.array([otsu(each) for each in strengths], np.float32)
     crowded = np.minimum(np.quantile(strengths, 0.75, axis=1), _CROWDED_CONTRAST)
-    return np.max([np.clip(cuts, *_CONTRASTS), crowded, 1.5 * noise], axis=0).astype(np.float32)
+    return np.max([np.clip(cuts, *_CONTRASTS), crowded, _above(noise)], axis=0).astype(np.float32)
 
 
 def kirsch_edges(patches: Floats, contrast: Floats) -> NDArray[np.bool_]:
     """(patches, rows, columns). An edge of only a few pixels is taken for noise."""
     from scipy import ndimage
 
-    edges = (kirsch_strength(patches) > contrast[:, None, None, None]).any(axis=0)
+    edges = (kirsch_strength(patches) / contrast[:, None, None, None]).max(axis=0) > 1
     edges[:, [0, -1]] = edges[:, :, [0, -1]] = False
     within_patch = np.zeros((3, 3, 3), bool)
     within_patch[1] = True

@@ -32,9 +32,9 @@ class Patterns(NamedTuple):
 
 def make_patterns(data: TrainingSet, options: EdgeOptions, rng: np.random.Generator) -> Patterns:
     count = int(np.clip(1200 // data.n_channels, 96, 400))
-    patches, marked = picture_patches(data.crops, count, MARGIN, rng)
+    originals, marked = picture_patches(data.crops, count, MARGIN, rng)
     inner = np.s_[..., MARGIN:-MARGIN, MARGIN:-MARGIN]
-    patches = teacher.despeckled(patches)
+    patches = teacher.despeckled(originals)
     noise = teacher.noise_level(patches[inner])
     patches = teacher.cleaned(patches, noise)
     if options.contrast == AUTO:
@@ -46,16 +46,26 @@ def make_patterns(data: TrainingSet, options: EdgeOptions, rng: np.random.Genera
         contrast = np.full(data.n_channels, int(options.contrast) / 100, np.float32)
 
     drawn = drawn_patches(contrast, count, patches.shape[-1], rng)
+    lessons = ((patches, teacher.softened(contrast, noise)), (drawn, contrast))
+    edges = np.concatenate([teacher.kirsch_edges(*lesson) for lesson in lessons])
     patches = np.concatenate([patches, drawn], axis=1)
     marked = np.concatenate([marked, np.ones((count, SIDE, SIDE), bool)])
-    is_edge = teacher.kirsch_edges(patches, contrast)[inner][marked]
     add_noise(patches, options.noise, noise, contrast, rng)
+    # Only the picture itself has its true noise, which is seldom as plain as any that is added.
+    untouched = count if options.noise == "none" else count // 4
+    patches[:, :untouched] = originals[:, :untouched]
 
     inputs = Inputs(FORMS[options.features], contrast, *SPECKS)
+    few_at_a_time = np.array_split(patches, 16, axis=1)
+    values = np.concatenate([_features_of(each, inputs) for each in few_at_a_time], axis=1)
+    return Patterns(inputs, values[inner][:, marked], edges[inner][marked])
+
+
+def _features_of(patches: Floats, inputs: Inputs) -> Floats:
     # Stacked, the patches are one tall picture; the rows put around it are those that it loses.
-    tall = patches.reshape(data.n_channels, -1, patches.shape[-1])
+    tall = patches.reshape(len(patches), -1, patches.shape[-1])
     values = inputs.of(np.pad(tall, ((0, 0), (inputs.radius, inputs.radius), (0, 0))))
-    return Patterns(inputs, values.reshape(-1, *patches.shape[1:])[inner][:, marked], is_edge)
+    return values.reshape(-1, *patches.shape[1:])
 
 
 def learn(

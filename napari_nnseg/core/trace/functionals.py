@@ -116,7 +116,7 @@ class Over:
 
     @cached_property
     def mean(self) -> Floats:
-        return self.sum / len(self.values)
+        return self.values.mean(axis=0)
 
     @cached_property
     def max(self) -> Floats:

@@ -72,4 +72,6 @@ def segments(profiles: Floats, starts: Integers, noise: float) -> Segments:
     cuts[starts] = True
     begins = np.flatnonzero(cuts)
     lengths = np.diff(begins, append=len(values)).astype(np.float32)
-    return Segments(lengths, np.add.reduceat(values, begins) / lengths, begins.searchsorted(starts))
+    brightness = np.add.reduceat(values, begins)
+    brightness /= lengths
+    return Segments(lengths, brightness, begins.searchsorted(starts))

@@ -26,7 +26,7 @@ class NearestMean:
     @classmethod
     def fit(cls, values: Floats, labels: Integers, weights: Floats) -> Self:
         shares = _SHARPNESS * weights / (weights.sum() or 1)
-        return cls(class_means(values, labels), shares / overall_spread(values))
+        return cls(class_means(values, labels), np.divide(shares, overall_spread(values)))
 
     def scores(self, values: Floats) -> Floats:
         return -np.array([np.abs(values - mean) @ self.factors for mean in self.means])
@@ -48,7 +48,7 @@ class Standardiser:
         knee = 0.3 * np.abs(values).mean(axis=0) + np.float32(1e-3)
         bent = values / knee
         np.arcsinh(bent, out=bent)
-        return cls(knee, bent.mean(axis=0), 1 / overall_spread(bent), 4.0)
+        return cls(knee, bent.mean(axis=0), np.reciprocal(overall_spread(bent)), 4.0)
 
     def __call__(self, values: Floats) -> Floats:
         result = values / self.knee

@@ -47,7 +47,7 @@ def clustering_weights(values: Floats, labels: Integers) -> Floats:
 
 def clustering_product_weights(values: Floats, labels: Integers) -> Floats:
     """1/σ, with a product of 1 over the features that vary."""
-    weights = 1 / np.maximum(pair_spread(values, labels), _LEAST_SPREAD)
+    weights = np.reciprocal(np.maximum(pair_spread(values, labels), _LEAST_SPREAD))
     return weights / np.exp(np.log(weights[weights > 0]).mean()) if weights.any() else weights
 
 
