@@ -151,6 +151,9 @@ class Workspace:
         subject = self.required()
         if old := subject.marks:
             old.detach()
+            # Marks that no longer count should not look as if they do.
+            if DIMS in old.layer.metadata:
+                old.layer.visible = False
         subject.marks = None
         if layer is not None:
             marks = ShapeMarks(layer) if isinstance(layer, layers.Shapes) else StrokeMarks(layer)

@@ -231,7 +231,10 @@ def _outline(part: shapely.Geometry, kind: str) -> tuple[Matrix, str]:
         first, second = points[[0, len(points) // 4]] - centre
         box = centre + np.array([-first - second, first - second, first + second, second - first])
         drawn = Shape.ellipse(box).geometry
-        if drawn.symmetric_difference(part.buffer(0)).area < 1e-3 * part.area:
+        # Another program's ellipse has other vertices, and stays a polygon to mark the same pixels.
+        if shapely.hausdorff_distance(drawn, part) < 0.01 and len(drawn.exterior.coords) == len(
+            outer
+        ):
             return box, "ellipse"
     return points, "rectangle" if kind == "rectangle" and len(points) == 4 else "polygon"
 

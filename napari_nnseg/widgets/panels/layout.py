@@ -16,7 +16,7 @@ from qtpy.QtWidgets import (
 )
 
 #: napari's theme draws an empty box in a list in the list's own colour.
-TICK_BOXES = "QAbstractItemView::indicator { border: 1px solid grey; }"
+TICK_BOXES = "QAbstractItemView::indicator:unchecked { border: 1px solid grey; }"
 
 
 def native(widget: Any) -> QWidget:
