@@ -7,7 +7,7 @@ import napari
 from ..core.registry import DEFAULT_METHOD, method_named
 from ..pipeline.annotations import as_annotations
 from ..pipeline.image import as_image
-from .reader import image_layers
+from .layers.new_images import image_layers
 from .workspace import Workspace
 
 

@@ -7,7 +7,6 @@ from napari import Viewer, layers
 
 from ..pipeline.annotations import Annotations
 from .layers.arrays import MOSAIC
-from .layers.geometry import PaintOnImage, shapes_of
 from .layers.marks import DIMS, MarkLayer
 from .layers.new_marks import marks_layer, outline_width
 from .layers.overlay import Overlay
@@ -42,15 +41,6 @@ class Subject:
         """Those that can be saved, the newest labels first."""
         found = (*self.overlays.values(), *reversed(self.corrections))
         return [each for each in found if each.in_viewer and each.output != MOSAIC]
-
-    def regions(self, layer: layers.Layer | None) -> Annotations | None:
-        """Any Shapes or Labels layer as regions."""
-        if layer is None:
-            return None
-        frame = self.source.frame()
-        if isinstance(layer, layers.Shapes):
-            return Annotations(shapes_of(layer, frame, [0] * len(layer.data), regions=True))
-        return Annotations(painted=PaintOnImage(layer, frame, self.source.image(), regions=True))
 
     def limit_to(self, layer: layers.Layer | None) -> None:
         for each, method in ((self.within, "disconnect"), (layer, "connect")):

@@ -17,7 +17,7 @@ from ..pipeline.live import Training
 from ..pipeline.training import NeedsMarks
 from .layers.marks import DIMS, LEGEND, MarkLayer
 from .layers.shape_marks import ShapeMarks
-from .layers.source import OUTPUT
+from .layers.source import OUTPUT, Source
 from .layers.stroke_marks import StrokeMarks
 from .session import Session
 from .subject import Subject
@@ -73,6 +73,12 @@ class Workspace:
         images, active = self.images(), self.viewer.layers.selection.active
         visible = [each for each in images if each.visible] or images or [None]
         return active if active in images else visible[-1]
+
+    def source(self) -> Source | None:
+        """The image that the user is working on, even if no dock has chosen one."""
+        if self.subject:
+            return self.subject.source
+        return None if (layer := self.likely_image()) is None else Source(self.viewer, layer)
 
     def markable(self) -> list[layers.Layer]:
         taken = [s.marks.layer for s in self.subjects if s.marks and s is not self.subject]

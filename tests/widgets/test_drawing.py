@@ -41,7 +41,9 @@ def test_draw_press_a_key_draw_on_a_scaled_and_shifted_image(viewer):
     drag_box(viewer, canvas, layer, user.BOXES[3])
     user.settle(dock)
     assert user.shown(dock) is result
-    assert user.labels(dock)[72, 81] == 3
+    assert dock.session.model.ids == (1, 2, 3)
+    drawn = dock.workspace.subject.annotations()
+    np.testing.assert_array_equal(user.labels(dock), nnseg.segment(image, drawn))
 
 
 def test_no_number_key_changes_a_shape(viewer):

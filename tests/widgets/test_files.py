@@ -9,7 +9,7 @@ from qtpy.QtCore import Qt
 
 import napari_nnseg as nnseg
 from napari_nnseg.io import images
-from napari_nnseg.io.exports import read_labels
+from napari_nnseg.io.exports import read_labels, write_result
 from napari_nnseg.pipeline import live
 from napari_nnseg.widgets.demo import open_dock
 from napari_nnseg.widgets.panels.inputs import NEW_STROKES
@@ -174,8 +174,7 @@ def test_tables_include_corrections_and_leave_out_ignored_classes(viewer, answer
     np.testing.assert_allclose(viewer.scene.camera.center[-2:], (45, 2.5))
 
     user.click(method, method.run_button)
-    assert dock.result.value.layer is not layer
-    dock.result.value = dock.result.choices[1]
+    assert dock.result.value is layer is not user.shown(method)
     dock.regions.value = viewer.add_shapes(
         [user.corners(0, 84, 10, 12)], scale=(0.5, 0.5), units="um"
     )
@@ -203,3 +202,22 @@ def test_a_batch_goes_past_a_bad_file_and_skips_what_is_done(viewer, tmp_path):
     user.click(dock, dock.run_button)
     assert "0 labelled, 2 skipped" in dock.status.text
     assert len(dock.table.frame)
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".ome.tif", ".ome.zarr"])
+def test_saved_labels_reopen_on_their_image_and_can_be_measured(viewer, tmp_path, suffix):
+    prediction = nnseg.train(IMAGE, user.rectangles(), "cpn").on(IMAGE)
+    write_result(prediction.result(), path := tmp_path / f"labels{suffix}")
+    viewer.add_image(IMAGE, scale=(2, 2), translate=(9, 9), units="um")
+    (layer,) = viewer.open(path, plugin="napari-nnseg")
+    np.testing.assert_array_equal(layer.data, expected := prediction.array())
+    assert layer.data_to_world((1, 1)) == (11, 11)
+    dock = user.dock_named(viewer, "Measure")
+    user.click(dock, dock.areas)
+    assert list(dock.table.frame["class"]) == ["ground", "disc"]
+    assert dock.table.frame.area_um2[1] == 4 * np.sum(expected == 2)
+    dock.result.value = viewer.add_labels(
+        discs()[2] - 1, scale=(2, 2), translate=(9, 9), units="um"
+    )
+    user.click(dock, dock.objects)
+    assert len(dock.table.frame) == 4

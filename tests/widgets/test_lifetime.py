@@ -129,6 +129,14 @@ def test_painted_corrections_survive_retraining(viewer):
     np.testing.assert_array_equal(user.labels(dock), expected)
 
 
+def test_a_change_from_the_console_is_kept_too(viewer):
+    dock = user.started(viewer)
+    changed = user.shown(dock)
+    changed.data[0, 0] = 2
+    user.click(dock, dock.run_button)
+    assert (changed.data[0, 0], user.labels(dock)[0, 0]) == (2, 1)
+
+
 # One cell: with PySide6, ipykernel may miss a request that arrives while Qt's loop runs.
 CELL = """
 import pathlib

@@ -50,7 +50,7 @@ class CompareDock(Dock):
         settings = Fold("Settings", self.inputs.more)
         self.lay_out(self.inputs, self.classes, self.run_button, status, self.table, settings)
         status.guarded(self.workspace.join)(self)
-        self.workspace.edited.connect(self._on_edit)
+        self.listen(self.workspace.edited, self._on_edit)
 
     def refresh(self) -> None:
         self.inputs.refresh()
@@ -106,7 +106,7 @@ class CompareDock(Dock):
     def _show(self, model: Model) -> None:
         subject = self.workspace.required()
         request = live.Request(
-            model, subject.source.image(), within=subject.regions(subject.within)
+            model, subject.source.image(), within=subject.source.regions(subject.within)
         )
         self.session.take(self, self._on_event)
         self.session.start(subject, request)

@@ -1,9 +1,11 @@
 """What every dock has: a scrolling body, a status, and a place in the viewer's workspace."""
 
+from collections.abc import Callable
 from typing import Any
 
 from magicgui.widgets import Container
 from napari import Viewer
+from psygnal import SignalInstance
 from qtpy.QtCore import QEvent, QObject, QSize, Qt
 from qtpy.QtWidgets import (
     QAbstractSpinBox,
@@ -75,6 +77,7 @@ class Dock(Container):
         self.workspace = Workspace.of(napari_viewer)
         self.viewer, self.session = self.workspace.viewer, self.workspace.session
         self.status = Status(self.stop)
+        self._listening: list[tuple[SignalInstance, Callable[[], None]]] = []
         self._watcher = _Watcher(self)
 
     def lay_out(self, *parts: Any, stretch: Any = None) -> None:
@@ -89,9 +92,14 @@ class Dock(Container):
         self.margins = (0, 0, 0, 0)
         self.native.layout().addWidget(scroller)
         self.native.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Expanding)
-        self.workspace.changed.connect(self.refresh)
+        self.listen(self.workspace.changed, self.refresh)
         self.native.destroyed.connect(self.status.close)
         self.refresh()
+
+    def listen(self, signal: SignalInstance, slot: Callable[[], None]) -> None:
+        """Until the dock is closed."""
+        signal.connect(slot)
+        self._listening.append((signal, slot))
 
     def refresh(self) -> None:
         """Show the workspace as it now is."""
@@ -104,6 +112,7 @@ class Dock(Container):
 
     def closed(self) -> None:
         self.status.close()
-        self.workspace.changed.disconnect(self.refresh)
+        for signal, slot in self._listening:
+            signal.disconnect(slot)
         self.workspace.leave(self)
         self.session.release(self)

@@ -1,11 +1,11 @@
 """Tables of areas and of objects, from a result as it stands in its layer."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 from napari import Viewer
+from napari.layers import Labels
 
 from ...core.method import Progress
 from ...io.tables import write_table
@@ -13,9 +13,9 @@ from ...pipeline.classes import MAX_CLASSES, LabelClass
 from ...pipeline.coordinates import from_centres
 from ...pipeline.measurements import class_areas
 from ...pipeline.objects import measure_objects
-from ...pipeline.prediction import LABELS
 from ...pipeline.result import Result
-from ..layers.overlay import Overlay
+from ..layers.labelling import Labelling
+from ..layers.source import Source
 from ..panels import dialogs
 from ..panels.layout import button, form, row
 from ..panels.objects import ObjectSettings
@@ -46,60 +46,64 @@ class MeasureDock(Dock):
         self.table = Table()
         self.table.setToolTip("Click an object to go to it.")
         self.table.clicked.connect(lambda index: self._go_to(index.row()))
-        self._measured: tuple[Overlay, str] | None = None
+        self._measured: tuple[Source, str] | None = None
         choices = form(("Labels", self.result), ("Ignore", self.ignored), ("Regions", self.regions))
         self.lay_out(
             *(choices, self.settings, row(self.areas, self.objects), self.status),
             *(self.table, self.save),
             stretch=self.table,
         )
-        self.session.shown.connect(self.refresh)
+        self.listen(self.session.shown, self.refresh)
 
     def refresh(self) -> None:
-        subject = self.workspace.subject
-        results = [each for each in subject.results() if each.editable] if subject else []
-        self.result.offer([(each.layer.name, each) for each in results], self.result.value)
-        regions = layer_choices(self.workspace.markable(), "(the whole image)")
-        self.regions.offer(regions, self.regions.value)
+        subject, marks = self.workspace.subject, self.workspace.marks
+        ours = [each.layer for each in subject.results() if each.editable] if subject else []
+        others = [each for each in self.workspace.markable() if not (marks and each is marks.layer)]
+        labels = ours + [each for each in others if isinstance(each, Labels)]
+        self.result.offer(layer_choices(labels), self.result.value)
+        self.regions.offer(layer_choices(others, "(the whole image)"), self.regions.value)
         self._offer_classes()
 
-    def _offer_classes(self) -> None:
-        overlay = self.result.value
-        classes = overlay.prediction.model.classes if overlay and overlay.output == LABELS else ()
-        if classes != self._classes:
-            self._classes, listed = classes, classes[:MAX_CLASSES]
-            self.ignored.offer(listed, [each for each in listed if each.ignored])
+    def _labelling(self) -> Labelling | None:
+        subject, layer, source = self.workspace.subject, self.result.value, self.workspace.source()
+        if layer is None or source is None:
+            return None
+        overlays = (each for each in subject.results() if each.layer is layer) if subject else ()
+        return Labelling(layer, source, next(iter(overlays), None))
 
-    def _with_ticked_classes(self) -> Callable[[Result], Result]:
-        ticked = {each.id for each in self.ignored.ticked()}
-        classes = tuple(
-            each._replace(name=each.name.removesuffix("*") + "*" * (each.id in ticked))
-            for each in self._classes
-        )
-        return lambda result: replace(result, classes=classes or result.classes)
+    def _required(self) -> Labelling:
+        if (labelling := self._labelling()) is None:
+            raise ValueError("Measuring needs an image and its labels. Open them, or make labels.")
+        return labelling
+
+    def _offer_classes(self) -> None:
+        labelling = self._labelling()
+        if (classes := labelling.classes[:MAX_CLASSES] if labelling else ()) != self._classes:
+            self._classes = classes
+            self.ignored.offer(classes, [each for each in classes if each.ignored])
 
     def _areas(self) -> None:
-        regions = self.workspace.required().regions(layer_or_none(self.regions.value))
+        regions = self._required().source.regions(layer_or_none(self.regions.value))
         self._measure("areas", lambda result, progress: class_areas(result, regions, progress))
 
     def _objects(self) -> None:
-        image, settings = self.workspace.required().source.image(), self.settings.values()
+        image, settings = self._required().source.image(), self.settings.values()
         self._measure(
             "objects",
             lambda result, progress: measure_objects(result, image, progress=progress, **settings),
         )
 
     def _measure(self, what: str, measure: Callable[[Result, Progress], pd.DataFrame]) -> None:
-        if (overlay := self.result.value) is None:
-            raise ValueError("There are no labels to measure. Make some in a method's dock.")
-        get_result, name, ticked = overlay.result(), overlay.layer.name, self._with_ticked_classes()
+        labelling = self._required()
+        get_result = labelling.result({each.id for each in self.ignored.ticked()})
+        name = labelling.layer.name
 
         def done(table: pd.DataFrame) -> None:
-            self._measured = overlay, f"{name} {what}"
+            self._measured = labelling.source, f"{name} {what}"
             self.table.fill(table)
             self.status.say(f"{len(table):,} rows, from {name}.")
 
-        self.status.start("Measuring", lambda p: measure(ticked(get_result(p)), p), done)
+        self.status.start("Measuring", lambda p: measure(get_result(p), p), done)
 
     def _save(self) -> None:
         if self._measured is None:
@@ -117,7 +121,7 @@ class MeasureDock(Dock):
         if (
             self._measured
             and "x" in found
-            and (source := self._measured[0].source).layer in self.viewer.layers
+            and (source := self._measured[0]).layer in self.viewer.layers
         ):
             frame = source.frame()
             plane = {a: round(found[a.lower()]) for a in frame.plane_axes if a.lower() in found}

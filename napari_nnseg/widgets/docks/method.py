@@ -66,8 +66,8 @@ class MethodDock(Dock):
             *(self.uncertain, *self.folds.values(), self.report),
         )
         status.guarded(workspace.join)(self)
-        workspace.edited.connect(self._on_edit)
-        self.session.shown.connect(self.files.refresh)
+        self.listen(workspace.edited, self._on_edit)
+        self.listen(self.session.shown, self.files.refresh)
         self.raised()
 
     def refresh(self) -> None:
@@ -100,10 +100,6 @@ class MethodDock(Dock):
             self._stale = True
             self.session.cancel()
 
-    def closed(self) -> None:
-        self.workspace.edited.disconnect(self._on_edit)
-        super().closed()
-
     def _start(self, delay: float = 0.0) -> None:
         self.session.take(self, self._on_event)
         try:
@@ -111,7 +107,7 @@ class MethodDock(Dock):
             source = self.loaded or self.workspace.training(self.method, self.controls.values())
             offered = {*method_named(source.method).extras, *_OUTPUTS}
             ticked = [name for name, box in self.outputs.items() if box.value and name in offered]
-            regions = subject.regions(subject.within)
+            regions = subject.source.regions(subject.within)
             request = live.Request(source, subject.source.image(), (LABELS, *ticked), regions)
         except ValueError as error:
             self.stop()

@@ -1,6 +1,7 @@
 """The layer that shows one output of the newest model."""
 
 import copy
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
@@ -37,6 +38,8 @@ class _Content:
     sizes: dict[str, int]
     rgb: bool
     complete: bool = False
+    #: Of the complete array.
+    checksum: int = 0
 
     @property
     def dims(self) -> str:
@@ -73,6 +76,7 @@ class Overlay:
     def begin(self, canvas: Canvas | Masks, whole: bool) -> None:
         """Nothing changes on screen before `show`."""
         source, layout, old = self.source, canvas.layout, self._shown
+        self._notice_edits()
         kept = old and old.complete and self.corrected and self.in_viewer
         if old and kept and _same(old.canvas.prediction, canvas.prediction):
             self._newest = old
@@ -94,8 +98,8 @@ class Overlay:
             np.copyto(target, values, where=target == 0 if painted_on else True)
 
     def complete(self) -> None:
-        if self._newest:
-            self._newest.complete = True
+        if (content := self._newest) and not content.complete:
+            content.complete, content.checksum = True, _checksum(content)
 
     def show(self) -> None:
         dirty, self._dirty = self._dirty, False
@@ -121,6 +125,7 @@ class Overlay:
                 setattr(self.layer, name, value)
 
     def remove(self) -> None:
+        self._notice_edits()
         if self.in_viewer and not self.corrected:
             self.source.viewer.layers.remove(self.layer)
 
@@ -220,9 +225,19 @@ class Overlay:
     def _placement(self, content: _Content) -> dict[str, Any]:
         return self.source.placement(content.dims, content.canvas.layout.plane_shape)
 
+    def _notice_edits(self) -> None:
+        """The console and other plugins change an array without a word to napari."""
+        if (shown := self._shown) and shown.complete and self.editable and not self.corrected:
+            self.corrected = _checksum(shown) != shown.checksum
+
     def _on_correction(self, event: Any) -> None:
         if not self._updating and event.source is self.layer:
             self.corrected = True
+
+
+def _checksum(content: _Content) -> int:
+    labels = content.canvas.layout.kind in ("labels", "regions")
+    return zlib.crc32(content.array.data) if labels and content.array is not None else 0
 
 
 def _same(*predictions: Prediction) -> bool:

@@ -7,9 +7,10 @@ import numpy as np
 from napari import Viewer, layers
 
 from ...io.arrays import Stacked
+from ...pipeline.annotations import Annotations
 from ...pipeline.axes import CHANNEL_AXES, axes_from_names, checked_axes, suggested_axes
 from ...pipeline.image import Image
-from .geometry import Frame, placement, spacing_of, to_world
+from .geometry import Frame, PaintOnImage, placement, shapes_of, spacing_of, to_world
 
 #: In a layer's metadata: the letters of its axes, from its file or from the user.
 AXES = "nnseg_axes"
@@ -85,6 +86,15 @@ class Source:
                 names = tuple(each.name for each in self.channels)
             self._image = state, Image(levels, axes, spacing, calibrated, self.layer.name, names)
         return self._image[1]
+
+    def regions(self, layer: layers.Layer | None) -> Annotations | None:
+        """Any Shapes or Labels layer as regions."""
+        if layer is None:
+            return None
+        frame = self.frame()
+        if isinstance(layer, layers.Shapes):
+            return Annotations(shapes_of(layer, frame, [0] * len(layer.data), regions=True))
+        return Annotations(painted=PaintOnImage(layer, frame, self.image(), regions=True))
 
     def forget(self) -> None:
         """Arrays can be changed in place without a word to napari."""

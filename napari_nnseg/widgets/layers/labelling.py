@@ -1,0 +1,44 @@
+"""Any Labels layer as a result to measure."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from napari.layers import Labels
+
+from ...core.method import Progress
+from ...pipeline.classes import LabelClass
+from ...pipeline.image import Image
+from ...pipeline.prediction import LABELS
+from ...pipeline.result import Result
+from .geometry import PaintOnImage
+from .marks import LEGEND
+from .overlay import Overlay
+from .source import Source
+
+
+class Labelling(NamedTuple):
+    layer: Labels
+    source: Source
+    #: If the layer shows a model's result.
+    overlay: Overlay | None
+
+    @property
+    def classes(self) -> tuple[LabelClass, ...]:
+        if self.overlay and self.overlay.prediction:
+            return self.overlay.prediction.model.classes if self.overlay.output == LABELS else ()
+        return tuple(self.layer.metadata.get(LEGEND, {}).values())
+
+    def result(self, ignored: set[int]) -> Callable[[Progress], Result]:
+        """What gives the result on any thread, with just these classes marked as ignored."""
+        classes = tuple(
+            each._replace(name=each.name.removesuffix("*") + "*" * (each.id in ignored))
+            for each in self.classes
+        )
+        if self.overlay:
+            get = self.overlay.result()
+            return lambda progress: replace(get(progress), classes=classes)
+        image = self.source.image()
+        seen = PaintOnImage(self.layer, self.source.frame(), image, regions=True)
+        labels = Image((seen,), image.label_axes, image.spacing, image.calibrated)
+        return lambda _: Result.of_labels(labels, classes)
