@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .grids import blurred, pooled
+from .grids import blurred
 from .outlines import Trial
 from .textures import COARSE
 
@@ -15,12 +15,11 @@ _CRISP = 0.86
 
 def broad_classes(trial: Trial) -> NDArray[np.bool_]:
     """The classes that outlast a blur; none if the first stage already tells them apart."""
-    examples = trial.examples
-    smooth = [pooled(each, COARSE - trial.level) for each in trial.chances]
+    smooth = trial.grids
     for _ in range(4):
         smooth = [blurred(each) for each in smooth]
-    lost = examples.places.read(trial.chances, trial.level) - examples.places.read(smooth, COARSE)
-    broad = examples.means(lost).diagonal() < _THIN_LOSS
-    found = trial.around.read(trial.chances, trial.level)[:, broad]
+    lost = trial.marked - trial.examples.places.read(smooth, COARSE)
+    broad = trial.examples.means(lost).diagonal() < _THIN_LOSS
+    found = trial.around[:, broad]
     unsure = np.square(found).sum(0) < _CRISP * (found.sum(1) @ found)
     return broad & unsure.any()

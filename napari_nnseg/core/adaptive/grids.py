@@ -5,10 +5,11 @@ neighbours are flat slices of a strip of rows.
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from ..blocks import Floats
+from ..blocks import Floats, Window
 
 _STRIP_CELLS = 32_768
 
@@ -100,6 +101,22 @@ def _interpolate(values: Floats, out: Floats) -> None:
     np.add(values[:, :-1], step, out=out[:, 1:-1:2])
     np.subtract(values[:, 1:], step, out=out[:, 2::2])
     out[:, 0], out[:, -1] = values[:, 0], values[:, -1]
+
+
+class Field(NamedTuple):
+    """Planes on the grid of a level."""
+
+    planes: Floats
+    level: int
+
+    def at(self, window: Window) -> Floats:
+        """Interpolated for a window of pixels."""
+        cells, pixels = [], []
+        for span in window:
+            first = max((span.start >> self.level) - 1, 0)
+            cells.append(slice(first, (span.stop >> self.level) + 2))
+            pixels.append(slice(*(end - (first << self.level) for end in (span.start, span.stop))))
+        return doubled(self.planes[:, *cells], self.level)[:, *pixels]
 
 
 def mixed(matrix: Floats, planes: Floats) -> Floats:

@@ -28,8 +28,9 @@ def grown(found: Floats, links: Links, steps: int, marked: Examples, crop: int) 
     """A crop's probabilities after its marks, held fixed, have spread as far as edges let them."""
     here = marked.places.crops == crop
     cells = (marked.places.rows[here] >> COARSE) * found.shape[2]
-    cells, first = np.unique(cells + (marked.places.columns[here] >> COARSE), return_index=True)
-    found.reshape(len(found), -1)[:, cells] = marked.targets[here][first].T
+    cells, members = np.unique(cells + (marked.places.columns[here] >> COARSE), return_inverse=True)
+    votes = np.array([np.bincount(members, each) for each in marked.targets[here].T])
+    found.reshape(len(found), -1)[:, cells] = votes / votes.sum(0)
     return links.spread(found, steps, cells)
 
 

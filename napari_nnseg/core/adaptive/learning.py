@@ -1,14 +1,15 @@
 """Teaching a network from a sample of patterns, and running it over a grid."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
 import numpy as np
 
-from ..blocks import Floats
+from ..blocks import Floats, Integers
+from ..method import Progress
 from ..network import Adam, Backpropagation, Network
-from ..scores import softmax
+from ..scores import softmax, winners
 
 Result = TypeVar("Result")
 
@@ -16,6 +17,7 @@ _BATCH = 256
 _RATE = 0.04
 _DECAY = 1e-3
 _CHUNK = 8192
+_STEPS_OF_BOTH_STAGES = 430
 
 
 @dataclass(frozen=True)
@@ -23,10 +25,15 @@ class Session:
     """What every step of one training shares."""
 
     rng: np.random.Generator
-    #: Called often; it cancels by raising.
-    tick: Callable[[], None]
+    progress: Progress
     #: 1 or more. Many marks hold more to learn, and get this many times the steps.
     effort: float
+    #: At each step of each network in turn, the share of probability that went to wrong classes.
+    errors: list[float] = field(default_factory=list)
+
+    def tick(self) -> None:
+        """Report progress, which cancels by raising."""
+        self.progress(min(len(self.errors) / (_STEPS_OF_BOTH_STAGES * self.effort), 0.99))
 
     def each(self, work: Callable[[Floats], Result], grids: Sequence[Floats]) -> list[Result]:
         results = []
@@ -61,7 +68,8 @@ class Learner:
             rule.rate = _RATE * min(1, 2 * (1 - step / steps))
             batch = slice(start := step * _BATCH % len(inputs), start + _BATCH)
             noisy = inputs[batch] + jitter[offset : offset + size].reshape(_BATCH, -1)
-            training.step(noisy.T, targets[:, batch])
+            outputs = training.step(noisy.T, targets[:, batch])
+            self.session.errors.append(1 - float(np.vdot(outputs, targets[:, batch])) / _BATCH)
         self.network = training.network
         return self._for_raw_features()
 
@@ -82,10 +90,21 @@ def odds(network: Network, features: Floats) -> Floats:
 
 def chances(odds: Floats) -> Floats:
     """A plane of probabilities per class."""
-    scores = np.concatenate([np.zeros_like(odds[:1]), odds])
+    scores = _with_first(odds)
     scores -= scores.max(0)
     # Subnormal numbers are very slow, so no chance is quite zero.
     return softmax(np.maximum(scores, np.full(scores.shape[-1], -40, np.float32), out=scores))
+
+
+def likeliest(odds: Floats) -> Integers:
+    """The number, from 1, of the class with the best odds."""
+    if len(odds) == 1:
+        return (odds[0] > 0).view(np.uint8) + np.uint8(1)
+    return winners(_with_first(odds))
+
+
+def _with_first(odds: Floats) -> Floats:
+    return np.concatenate([np.zeros_like(odds[:1]), odds])
 
 
 def probabilities(network: Network, features: Floats) -> Floats:

@@ -1,7 +1,6 @@
 """The two stages together, behind the method protocol."""
 
 from dataclasses import dataclass
-from itertools import count
 from typing import Any, Self
 
 import numpy as np
@@ -10,13 +9,14 @@ from ..blocks import Block, Context, Floats, Integers, TrainingSet
 from ..method import Method, Progress, Report
 from ..scores import winners
 from .choice import broad_classes
-from .learning import Session, chances
+from .learning import Session, chances, likeliest
 from .outlines import Outlines
 from .regions import Regions
 
-# Up to this many marks are learned in the least number of steps, about `_USUAL_TICKS`.
+# Up to this many marks are learned in the least number of steps.
 _USUAL_MARKS = 24
-_USUAL_TICKS = 420
+# Labels come from strips of this many scores, so that many classes need no more memory.
+_STRIP_SCORES = 262_144
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,16 @@ class Adaptive(Method):
     regions: Regions | None
     #: The classes that `regions` tells apart, from 0.
     broad: tuple[int, ...]
+    #: As `Session.errors`.
+    errors: Floats
 
     def __post_init__(self) -> None:
         if not (self.outlines or self.regions):
             raise ValueError("An adaptive model needs outlines or regions; this one has neither.")
+        n_classes = self._stages[0].n_classes
+        n_broad = self.regions.n_classes if self.regions else 0
+        if len(self.broad) != n_broad or len(set(self.broad) & set(range(n_classes))) != n_broad:
+            raise ValueError(f"{n_broad} of {n_classes} classes must be broad; got {self.broad}.")
 
     @classmethod
     def training_context(cls, options: Any) -> Context:
@@ -47,17 +53,16 @@ class Adaptive(Method):
         cls, data: TrainingSet, options: Any, rng: np.random.Generator, progress: Progress
     ) -> Self:
         n_marks = sum(int(crop.marked.groups.max()) + 1 for crop in data.crops)
-        effort, ticks = float(np.clip(np.sqrt(n_marks / _USUAL_MARKS), 1, 4)), count()
-        session = Session(
-            rng, lambda: progress(min(next(ticks) / (_USUAL_TICKS * effort), 0.99)), effort
-        )
+        session = Session(rng, progress, float(np.clip(np.sqrt(n_marks / _USUAL_MARKS), 1, 4)))
         outlines, trial = Outlines.fit(data.crops, data.n_classes, session)
         broad = broad_classes(trial)
         regions = Regions.fit(data.crops, broad, session) if broad.any() else None
         progress(1.0)
-        return cls(
-            None if broad.all() else outlines, regions, tuple(np.flatnonzero(broad).tolist())
+        numbers, errors = (
+            tuple(np.flatnonzero(broad).tolist()),
+            np.array(session.errors, np.float32),
         )
+        return cls(None if broad.all() else outlines, regions, numbers, errors)
 
     @property
     def context(self) -> Context:
@@ -69,17 +74,22 @@ class Adaptive(Method):
         return [stage for stage in (self.outlines, self.regions) if stage]
 
     def labels(self, block: Block) -> Integers:
-        if len(self._stages) > 1:
-            return winners(self.probabilities(block))
-        odds = self._stages[0].odds(block)
-        if len(odds) == 1:
-            return (odds[0] > 0).view(np.uint8) + np.uint8(1)
-        return winners(np.concatenate([np.zeros_like(odds[:1]), odds]))
+        fields = [stage.odds(block.pixels) for stage in self._stages]
+        (rows, columns), parts = block.inner, []
+        height = max(_STRIP_SCORES // (len(fields[0].planes) * block.shape[1]), 16)
+        for top in range(rows.start, rows.stop, height):
+            odds = [each.at((slice(top, min(top + height, rows.stop)), columns)) for each in fields]
+            parts.append(likeliest(*odds) if len(odds) == 1 else winners(self._joined(*odds)))
+        return np.vstack(parts)
 
     def probabilities(self, block: Block) -> Floats:
-        shares, *among_broad = (chances(stage.odds(block)) for stage in self._stages)
-        if among_broad:
-            shares[list(self.broad)] = shares[list(self.broad)].sum(0) * among_broad[0]
+        odds = [stage.odds(block.pixels).at(block.inner) for stage in self._stages]
+        return chances(*odds) if len(odds) == 1 else self._joined(*odds)
+
+    def _joined(self, outlines: Floats, regions: Floats) -> Floats:
+        """What the first stage leaves to the broad classes, the second shares out among them."""
+        shares, broad = chances(outlines), list(self.broad)
+        shares[broad] = shares[broad].sum(0) * chances(regions)
         return shares
 
     def report(self) -> Report:
@@ -89,4 +99,4 @@ class Adaptive(Method):
             notes.append(f"Outlines follow colour and shape at {detail} resolution.")
         if self.regions:
             notes.append(f"{len(self.broad)} classes are broad regions, told apart by texture.")
-        return Report(tuple(notes))
+        return Report(tuple(notes), self.errors)

@@ -2,37 +2,38 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..blocks import Block, Context, Crop, Floats
+from ..blocks import Context, Crop, Floats
 from ..network import Network
 from .diffusion import Diffusion
-from .grids import doubled
+from .grids import Field
 from .learning import Learner, Session, odds, probabilities
-from .sampling import Examples, Places
+from .sampling import Examples, Places, thinned
 from .shapes import Shapes
+from .textures import COARSE
 
 _N_EXAMPLES = 4096
-_STEPS = 100
-_NOISE = 0.45
+_STEPS = 150
+_NOISE = 0.4
 # Marks are few, so wide features can tell them apart by chance. Each octave is trusted less.
 _TRUST_PER_OCTAVE = 0.7
-# This share of the examples is made brighter or dimmer by about this much, as other images are.
-_RELIT, _RELIGHTING = 0.3, 0.2
+_VARIED_SHARE = 0.3
+_RELIGHTING = 0.2
 _DIFFUSION_STEPS = 8
 
 
 class Trial(NamedTuple):
-    """How the first stage's network sees the crops."""
+    """The probabilities that the first stage's network gives, before any smoothing."""
 
-    #: Per crop, its probabilities before any smoothing.
-    chances: list[Floats]
-    level: int
     examples: Examples
-    around: Places
+    #: (places, classes) at the examples, and at places all over the crops.
+    marked: Floats
+    around: Floats
+    #: Per crop, at one place in each coarse cell.
+    grids: list[Floats]
 
 
 @dataclass(frozen=True)
@@ -52,32 +53,53 @@ class Outlines:
         grids = session.each(shapes.features, pixels)
         patterns, usual = (each.read(grids, shapes.level) for each in (examples.places, around))
 
-        units, trust = min(8 * n_classes, 48), _TRUST_PER_OCTAVE**shapes.octaves
+        units, trust = min(8 * n_classes, 48), _TRUST_PER_OCTAVE ** shapes.octaves.clip(0)
         learner = Learner(np.vstack([usual, patterns[::2]]), units, n_classes, session, trust)
-        relit = rng.random(_N_EXAMPLES) < _RELIT
-        gains = 1 + _RELIGHTING * rng.standard_normal(_N_EXAMPLES, np.float32) * relit
-        network = learner.learn(patterns * gains[:, np.newaxis], examples.targets, _STEPS, _NOISE)
+        varied = _varied(patterns, shapes.octaves, rng)
+        network = learner.learn(varied, examples.targets, _STEPS, _NOISE)
 
-        found = session.each(partial(probabilities, network), grids)
-        network = _with_prior(network, around.read(found, shapes.level), examples.targets)
+        step = 1 << (COARSE - shapes.level)
+        trial = Trial(
+            examples,
+            probabilities(network, patterns.T).T,
+            probabilities(network, usual.T).T,
+            session.each(lambda grid: probabilities(network, thinned(grid, step, rng)), grids),
+        )
         colours = [shapes.colours(grid) for grid in grids]
         guides = shapes.colours(patterns.T).T
         diffusion = Diffusion.fit(guides, examples.targets, colours, 1, _DIFFUSION_STEPS)
-        return cls(shapes, network, diffusion), Trial(found, shapes.level, examples, around)
+        return cls(shapes, _with_prior(network, trial), diffusion), trial
+
+    @property
+    def n_classes(self) -> int:
+        return self.network.biases[-1].size + 1
 
     @property
     def context(self) -> Context:
         margin, alignment = self.shapes.context
         return Context(margin + (self.diffusion.steps << self.shapes.level), alignment)
 
-    def odds(self, block: Block) -> Floats:
-        features = self.shapes.features(block.pixels)
+    def odds(self, pixels: Floats) -> Field:
+        features = self.shapes.features(pixels)
         smooth = self.diffusion.applied(odds(self.network, features), self.shapes.colours(features))
-        return doubled(smooth, self.shapes.level)[:, *block.inner]
+        return Field(smooth, self.shapes.level)
 
 
-def _with_prior(network: Network, found: Floats, targets: Floats) -> Network:
+def _varied(patterns: Floats, octaves: Floats, rng: np.random.Generator) -> Floats:
+    """Examples of what the marks seldom show, as (patterns, features).
+
+    Some are brighter or dimmer, as other images are. Some keep their fine features and take their
+    coarser ones partly from another example, as pixels beside a boundary do.
+    """
+    column = len(patterns), 1
+    relit, moved = rng.random((2, *column)) < _VARIED_SHARE
+    patterns = patterns * (1 + _RELIGHTING * rng.standard_normal(column, np.float32) * relit)
+    borrowed = rng.random(column, np.float32) * (moved & (octaves >= rng.integers(3, size=column)))
+    return patterns + borrowed * (patterns[rng.permutation(len(patterns))] - patterns)
+
+
+def _with_prior(network: Network, trial: Trial) -> Network:
     """Lean a little from the classes' shares of the marks to their shares of the crops."""
-    lean = 0.3 * np.log((found.mean(0) + 1e-3) / (targets.mean(0) + 1e-3))
+    lean = 0.3 * np.log((trial.around.mean(0) + 1e-3) / (trial.examples.targets.mean(0) + 1e-3))
     first, last = network.biases
     return replace(network, biases=(first, last + (lean[1:] - lean[0])[:, np.newaxis]))

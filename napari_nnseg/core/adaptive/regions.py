@@ -8,10 +8,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..blocks import Block, Context, Crop, Floats
+from ..blocks import Context, Crop, Floats
 from ..network import Network
 from .diffusion import Diffusion
-from .grids import doubled
+from .grids import Field, doubled
 from .guessing import breadth, confident, grown
 from .learning import Learner, Session, probabilities
 from .sampling import Examples, Places
@@ -22,6 +22,8 @@ _UNITS = 24
 _STEPS = 55
 _NOISE = 0.8
 _ROUNDS = 3
+# Contrast differs between images by about this share.
+_CONTRAST = 0.15
 _MARKED_SHARE = 0.3
 # By `breadth`: among wide regions the marks spread for more steps, and across stronger edges.
 _REACH = (0.55, 0.7), (25, 70)
@@ -48,7 +50,7 @@ class Regions:
         around = Places.anywhere(pixels, _N_EXAMPLES // 2, rng)
         textures = Textures.fit(around.read(pixels), marked.places.read(pixels), marked)
         cells = session.each(textures.features, pixels)
-        wide, found = _self_taught(cells, marked, around, session)
+        wide, found = _self_taught(cells, textures.of_contrast, marked, around, session)
 
         fine = [each.fine for each in cells]
         guessed = confident([doubled(each) for each in found], FINE, _N_EXAMPLES, rng)
@@ -59,20 +61,28 @@ class Regions:
         return cls(textures, wide, local, (1e-4, 5e-3), diffusion)
 
     @property
+    def n_classes(self) -> int:
+        return self.local.biases[-1].size + 1
+
+    @property
     def context(self) -> Context:
         margin, alignment = self.textures.context
         return Context(margin + (self.diffusion.steps << FINE), alignment)
 
-    def odds(self, block: Block) -> Floats:
-        fine, coarse = self.textures.features(block.pixels)
+    def odds(self, pixels: Floats) -> Field:
+        fine, coarse = self.textures.features(pixels)
         votes = doubled(probabilities(self.wide, coarse)), probabilities(self.local, fine)
         scores = np.log((votes[0] + self.floors[0]) * (votes[1] + self.floors[1]))
         smooth = self.diffusion.applied(scores[1:] - scores[0], fine)
-        return doubled(smooth, FINE)[:, *block.inner]
+        return Field(smooth, FINE)
 
 
 def _self_taught(
-    cells: Sequence[Cells], marked: Examples, around: Places, session: Session
+    cells: Sequence[Cells],
+    of_contrast: NDArray[np.bool_],
+    marked: Examples,
+    around: Places,
+    session: Session,
 ) -> tuple[Network, list[Floats]]:
     """The wide network, and the probabilities that it last learned from."""
     coarse, own = [each.coarse for each in cells], [each.own for each in cells]
@@ -96,6 +106,9 @@ def _self_taught(
         guessed = confident(found, COARSE, _N_EXAMPLES, session.rng)
         is_marked = session.rng.random((_N_EXAMPLES, 1)) < _MARKED_SHARE
         patterns = np.where(is_marked, known, guessed.places.read(coarse, COARSE))
+        patterns += (
+            _CONTRAST * session.rng.standard_normal(is_marked.shape, np.float32) * of_contrast
+        )
         targets = np.where(is_marked, marked.targets, guessed.targets)
         network, seen = learner.learn(patterns, targets, _STEPS, _NOISE), coarse
     return network, found

@@ -19,6 +19,14 @@ def drawn(weights: NDArray[np.number], count: int, rng: np.random.Generator) -> 
     return np.searchsorted(total, (np.arange(count) + rng.random()) * (total[-1] / count))
 
 
+def thinned(grid: Floats, step: int, rng: np.random.Generator) -> Floats:
+    """One cell of each square. A plain stride could fall in step with a pattern."""
+    rows, columns = (
+        np.arange(0, size, step) + rng.integers(step, size=size // step) for size in grid.shape[1:]
+    )
+    return grid.take(rows, 1).take(columns, 2)
+
+
 class Places(NamedTuple):
     """Pixels of the crops, in the order of the crops."""
 

@@ -43,9 +43,9 @@ class Shapes:
 
     @property
     def octaves(self) -> Floats:
-        """For each feature, how many levels above the grid it comes from."""
+        """For each feature, how many levels above the grid it comes from; -1 if it is unblurred."""
         levels = np.arange(self.top - self.level + 1, dtype=np.float32)
-        return np.append(levels.repeat(len(self.mixture) + _N_SHAPES), np.float32(0))
+        return np.append(levels.repeat(len(self.mixture) + _N_SHAPES), np.float32(-1))
 
     def features(self, pixels: Floats) -> Floats:
         """Per level the blurred components and the first's shape; last, the first unblurred."""

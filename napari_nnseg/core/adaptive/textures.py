@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..blocks import Context, Floats
 from ..network import relu
@@ -54,6 +55,12 @@ class Textures:
     @property
     def context(self) -> Context:
         return Context(3 << WIDE, 1 << WIDE)
+
+    @property
+    def of_contrast(self) -> NDArray[np.bool_]:
+        """Which coarse features are logarithms of filter responses."""
+        counts = len(self.mixture) + len(self.palette), sum(self.filters)
+        return np.tile(np.repeat([False, True], counts), 2)
 
     def features(self, pixels: Floats) -> Cells:
         pixels = aligned(pixels, 1 << WIDE)
