@@ -133,6 +133,21 @@ def test_one_rectangle_per_class_is_enough(name, least):
     assert score(replace(case, marks=marks)) > least
 
 
+def test_a_thin_class_stays_thin_when_its_thick_parts_are_marked():
+    field = ndimage.gaussian_filter(noise(1, 4), 9)
+    walls, clumps = np.abs(field) < 0.25 * field.std(), blobs(14, 0.06, seed=5)
+    case = case_of(150 - 60 * (walls | clumps) + noise(40), (walls | clumps) + 1)
+    marks = np.where(ndimage.binary_erosion(clumps, iterations=4), 2, case.marks)
+    model = nnseg.train(case.image, marks)
+    assert model.fitted.broad == ()
+    assert np.mean(model.predict(case.image)[walls] == 2) > 0.6
+
+
+def test_the_report_has_a_falling_error():
+    errors = trained("textures").fitted.report().errors
+    assert errors[-10:].mean() < errors[0] / 2
+
+
 def test_a_model_carries_over_to_a_dimmer_image():
     cells = blobs(7, 0.3, seed=2)
     assert (

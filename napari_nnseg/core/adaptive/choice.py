@@ -7,19 +7,32 @@ from .grids import blurred
 from .outlines import Trial
 from .textures import COARSE
 
-# A thin class loses more than this of its probability, on its own marks, to a wide blur.
-_THIN_LOSS = 0.23
-# Where a class is found, its probability averages more than this if local features suffice.
-_CRISP = 0.86
+# A thin class loses more than the first share of its probability to a wide blur. A patchy texture
+# among other broad ones may lose up to the second.
+_THIN_LOSS, _PATCHY_LOSS = 0.185, 0.27
+# A class's mean probability where it is found: under the first it is patchy, over the second crisp.
+_PATCHY, _CRISP = 0.6, 0.86
 
 
 def broad_classes(trial: Trial) -> NDArray[np.bool_]:
     """The classes that outlast a blur; none if the first stage already tells them apart."""
+    found, loss = trial.found.targets, _loss_to_blur(trial)
+    broad = loss < _THIN_LOSS
+    if broad.sum() < 2:
+        return np.zeros_like(broad)
+    broad |= (loss < _PATCHY_LOSS) & (trial.found.means(found).diagonal() < _PATCHY)
+    among = found[:, broad]
+    unsure = np.square(among).sum(0) < _CRISP * (among.sum(1) @ among)
+    return broad & unsure.any()
+
+
+def _loss_to_blur(trial: Trial) -> NDArray[np.floating]:
+    """Per class. Marks favour a class's thick parts, so all of it that is found counts double."""
     smooth = trial.grids
     for _ in range(4):
         smooth = [blurred(each) for each in smooth]
-    lost = trial.marked - trial.examples.places.read(smooth, COARSE)
-    broad = trial.examples.means(lost).diagonal() < _THIN_LOSS
-    found = trial.around[:, broad]
-    unsure = np.square(found).sum(0) < _CRISP * (found.sum(1) @ found)
-    return broad & unsure.any()
+    marked, found = (
+        where.means(sharp - where.places.read(smooth, COARSE)).diagonal()
+        for where, sharp in ((trial.examples, trial.at_marks), (trial.found, trial.found.targets))
+    )
+    return (marked + 2 * found) / 3

@@ -20,7 +20,10 @@ def breadth(found: Sequence[Floats]) -> float:
     """The share of the classes' pattern that outlasts a wide blur: near 1 for wide regions."""
     near = [blurred(pooled(each)) for each in found]
     far = [blurred(blurred(pooled(each))) for each in near]
-    before, after = (_side_by_side(grids).var(1).sum() for grids in (near, far))
+    before, after = (
+        np.average([each.var((1, 2)).sum() for each in grids], weights=[each.size for each in near])
+        for grids in (near, far)
+    )
     return float(after / (before + 1e-9))
 
 
@@ -38,14 +41,10 @@ def confident(
     found: Sequence[Floats], level: int, count: int, rng: np.random.Generator
 ) -> Examples:
     """Cells to learn from: mostly the clear ones, and those of rare classes."""
-    shares = _side_by_side(found)
+    shares = np.hstack([each.reshape(len(each), -1) for each in found])
     classes = winners(shares) - 1
     weights = shares.max(0) - 1 / len(shares) + 1e-3
     weights = weights * ((np.bincount(classes, weights) + 1e-9) ** -_BALANCE)[classes]
     cells = drawn(weights, count, rng)
     targets = np.maximum(shares[:, cells].T, 1e-3) ** _SHARPENING
     return Examples(Places.of_cells(cells, found, level), targets / targets.sum(1, keepdims=True))
-
-
-def _side_by_side(grids: Sequence[Floats]) -> Floats:
-    return np.hstack([grid.reshape(len(grid), -1) for grid in grids])

@@ -26,7 +26,7 @@ class Session:
 
     rng: np.random.Generator
     progress: Progress
-    #: 1 or more. Many marks hold more to learn, and get this many times the steps.
+    #: 1 or more. Many marks hold more to learn, so this multiplies steps and divides noise.
     effort: float
     #: At each step of each network in turn, the share of probability that went to wrong classes.
     errors: list[float] = field(default_factory=list)
@@ -61,7 +61,8 @@ class Learner:
         rng, steps = self.session.rng, round(steps * self.session.effort)
         order = rng.permutation(len(patterns))
         inputs, targets = ((patterns - self.centre) * self.gain)[order], targets[order].T.copy()
-        rule, jitter, size = Adam(_RATE), self.noise * noise, len(self.noise) // 2
+        rule, size = Adam(_RATE), len(self.noise) // 2
+        jitter = self.noise * (noise / self.session.effort)
         training = Backpropagation(self.network, rule, _DECAY)
         for step, offset in enumerate(rng.integers(size, size=steps).tolist()):
             self.session.tick()

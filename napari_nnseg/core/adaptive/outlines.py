@@ -29,9 +29,10 @@ class Trial(NamedTuple):
     """The probabilities that the first stage's network gives, before any smoothing."""
 
     examples: Examples
-    #: (places, classes) at the examples, and at places all over the crops.
-    marked: Floats
-    around: Floats
+    #: (places, classes) at the examples.
+    at_marks: Floats
+    #: Places all over the crops, with the probabilities there as their targets.
+    found: Examples
     #: Per crop, at one place in each coarse cell.
     grids: list[Floats]
 
@@ -62,7 +63,7 @@ class Outlines:
         trial = Trial(
             examples,
             probabilities(network, patterns.T).T,
-            probabilities(network, usual.T).T,
+            Examples(around, probabilities(network, usual.T).T),
             session.each(lambda grid: probabilities(network, thinned(grid, step, rng)), grids),
         )
         colours = [shapes.colours(grid) for grid in grids]
@@ -100,6 +101,8 @@ def _varied(patterns: Floats, octaves: Floats, rng: np.random.Generator) -> Floa
 
 def _with_prior(network: Network, trial: Trial) -> Network:
     """Lean a little from the classes' shares of the marks to their shares of the crops."""
-    lean = 0.3 * np.log((trial.around.mean(0) + 1e-3) / (trial.examples.targets.mean(0) + 1e-3))
+    lean = 0.3 * np.log(
+        (trial.found.targets.mean(0) + 1e-3) / (trial.examples.targets.mean(0) + 1e-3)
+    )
     first, last = network.biases
     return replace(network, biases=(first, last + (lean[1:] - lean[0])[:, np.newaxis]))
