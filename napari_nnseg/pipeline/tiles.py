@@ -113,9 +113,18 @@ def one_blas_thread() -> Iterator[None]:
     # The limit belongs to the whole process, so the last one out restores what the first found.
     with _blas_lock:
         _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
+        _let_any_thread_set_limits()
     try:
         yield
     finally:
         with _blas_lock:
             if (limit := _blas_limits.pop()) is not None:
                 limit.restore_original_limits()
+                _let_any_thread_set_limits()
+
+
+def _let_any_thread_set_limits() -> None:
+    """Newer threadpoolctl ignores all other threads for as long as the last to set one lives."""
+    for library in _blas().lib_controllers:
+        if release := getattr(library, "clear_controlling_thread", None):
+            release()
