@@ -121,7 +121,8 @@ def speed(data: Path) -> None:
         triples = nnseg.train(pictures, classes, method="trace", **VARIANTS[name]).fitted.triples
 
         def describe(triples=triples) -> list[np.ndarray]:
-            planes = [each.transpose(2, 0, 1).astype("f4", order="C") / 255 for each in pictures]
+            planes = np.moveaxis(pictures, -1, 1).astype("f4", order="C")
+            planes /= 255
             return list(triples.batches(planes))
 
         with threadpool_limits(1):

@@ -15,8 +15,8 @@ from . import filters, training
 from .features import MAX_RADIUS, Inputs
 from .options import EdgeOptions
 
-# Strips of about this many values stay in the processor's cache.
-_STRIP_VALUES = 100_000
+# Larger strips leave the processor's cache; in smaller ones, threads wait on Python's lock.
+_STRIP_VALUES = 250_000
 _SUPPORT = (1, 2, 3)
 # A little under what a straight edge two pixels wide gathers.
 _FULL_SUPPORT = 0.3
