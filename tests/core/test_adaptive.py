@@ -143,6 +143,18 @@ def test_a_thin_class_stays_thin_when_its_thick_parts_are_marked():
     assert np.mean(model.predict(case.image)[walls] == 2) > 0.6
 
 
+def test_rare_spots_of_two_colours_on_a_clean_black_ground():
+    truth = np.ones((900, 900), np.uint8)
+    truth[100:104, 100:104] = truth[500:504, 700:704] = 2
+    truth[800:804, 800:804] = truth[300:304, 200:204] = 3
+    marks = np.zeros_like(truth)
+    marks[20:60, 20:60], marks[100:104, 100:104], marks[800:804, 800:804] = 1, 2, 3
+    image = np.array([[0, 0, 0], [0, 0, 0], [200, 0, 0], [0, 200, 0]], np.uint8)[truth]
+    labels = nnseg.segment(image, marks)
+    assert np.array_equal(labels[truth > 1], truth[truth > 1])
+    assert (labels != truth).sum() < 64
+
+
 def test_the_report_has_a_falling_error():
     errors = trained("textures").fitted.report().errors
     assert errors[-10:].mean() < errors[0] / 2

@@ -19,6 +19,7 @@ def components(usual: Floats, marked: Floats, examples: Examples) -> Floats:
         (examples.targets @ examples.means(values)).var(0) / (values.var(0) + 1e-8)
         for values in (marked, apart)
     )
+    usual = np.vstack([usual, marked[::8]])  # So that a rare class's colour is there.
     weights = np.sqrt(telling + 1e-3) / (usual.std(0) + 0.02)
     variances, vectors = np.linalg.eigh(np.atleast_2d(np.cov((usual * weights).T)))
     count = np.clip(np.count_nonzero(variances > 1e-5 * variances[-1]), 1, _MAX_COMPONENTS)

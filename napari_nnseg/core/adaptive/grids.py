@@ -11,7 +11,7 @@ import numpy as np
 
 from ..blocks import Floats, Window
 
-_STRIP_CELLS = 32_768
+_STRIP_CELLS = 65_536
 
 
 def aligned(planes: Floats, step: int) -> Floats:

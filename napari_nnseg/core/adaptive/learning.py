@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 _BATCH = 256
 _RATE = 0.04
 _DECAY = 1e-3
-_CHUNK = 8192
+_CHUNK = 16_384
 _STEPS_OF_BOTH_STAGES = 430
 
 

@@ -16,7 +16,7 @@ from .regions import Regions
 # Up to this many marks are learned in the least number of steps.
 _USUAL_MARKS = 24
 # Labels come from strips of this many scores, so that many classes need no more memory.
-_STRIP_SCORES = 262_144
+_STRIP_SCORES = 1_048_576
 
 
 @dataclass(frozen=True)
@@ -58,10 +58,8 @@ class Adaptive(Method):
         broad = broad_classes(trial)
         regions = Regions.fit(data.crops, broad, session) if broad.any() else None
         progress(1.0)
-        numbers, errors = (
-            tuple(np.flatnonzero(broad).tolist()),
-            np.array(session.errors, np.float32),
-        )
+        numbers = tuple(np.flatnonzero(broad).tolist())
+        errors = np.array(session.errors, np.float32)
         return cls(None if broad.all() else outlines, regions, numbers, errors)
 
     @property

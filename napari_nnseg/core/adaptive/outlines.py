@@ -101,8 +101,7 @@ def _varied(patterns: Floats, octaves: Floats, rng: np.random.Generator) -> Floa
 
 def _with_prior(network: Network, trial: Trial) -> Network:
     """Lean a little from the classes' shares of the marks to their shares of the crops."""
-    lean = 0.3 * np.log(
-        (trial.found.targets.mean(0) + 1e-3) / (trial.examples.targets.mean(0) + 1e-3)
-    )
+    found, marked = (each.targets.mean(0) + 1e-3 for each in (trial.found, trial.examples))
+    lean = 0.3 * np.log(found / marked)
     first, last = network.biases
     return replace(network, biases=(first, last + (lean[1:] - lean[0])[:, np.newaxis]))

@@ -89,10 +89,12 @@ def _self_taught(
     usual, known = around.read(coarse, COARSE), marked.places.read(coarse, COARSE)
     n_own, n_classes = len(own[0]), marked.targets.shape[1]
 
+    # A rare class may be missing from the usual cells, and must not be off their scale.
+    either = np.vstack([usual, known[::8]])
     # Surroundings would tell the few marks apart by chance, so the first guess does without.
-    learner = Learner(usual[:, :n_own], _UNITS, n_classes, session)
+    learner = Learner(either[:, :n_own], _UNITS, n_classes, session)
     network, seen = learner.learn(known[:, :n_own], marked.targets, _STEPS, _NOISE), own
-    learner = Learner(usual, _UNITS, n_classes, session)
+    learner = Learner(either, _UNITS, n_classes, session)
     for round_ in range(_ROUNDS):
         found = session.each(partial(probabilities, network), seen)
         if not round_:
@@ -106,9 +108,8 @@ def _self_taught(
         guessed = confident(found, COARSE, _N_EXAMPLES, session.rng)
         is_marked = session.rng.random((_N_EXAMPLES, 1)) < _MARKED_SHARE
         patterns = np.where(is_marked, known, guessed.places.read(coarse, COARSE))
-        patterns += (
-            _CONTRAST * session.rng.standard_normal(is_marked.shape, np.float32) * of_contrast
-        )
+        contrasts = _CONTRAST * session.rng.standard_normal(is_marked.shape, np.float32)
+        patterns += contrasts * of_contrast
         targets = np.where(is_marked, marked.targets, guessed.targets)
         network, seen = learner.learn(patterns, targets, _STEPS, _NOISE), coarse
     return network, found

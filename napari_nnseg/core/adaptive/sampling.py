@@ -76,16 +76,25 @@ class Examples(NamedTuple):
 
         Small marks count for more than their area, since they are often the ones at a boundary.
         """
+        # Per crop and mark: its pixels, and its class.
+        areas = [np.bincount(crop.marked.groups) for crop in crops]
+        owners = [np.empty_like(each) for each in areas]
+        for owner, crop in zip(owners, crops, strict=True):
+            owner[crop.marked.groups] = crop.marked.classes
+        totals = np.bincount(np.hstack(owners), np.hstack(areas) ** (1 - _SIZE_POWER))
+        per_pixel = [
+            (shares / totals)[o] * a**-_SIZE_POWER for o, a in zip(owners, areas, strict=True)
+        ]
+        numbers = drawn(np.array(list(map(np.dot, per_pixel, areas))), count, rng)
         parts = []
-        for number, crop in enumerate(crops):
-            rows, columns, classes, groups = crop.marked
-            weights = (np.bincount(groups) ** -_SIZE_POWER)[groups]
-            top, left = (span.start for span in crop.inner)
-            parts.append((np.full(len(rows), number), rows + top, columns + left, classes, weights))
-        *places, classes, weights = map(np.concatenate, zip(*parts, strict=True))
-        chosen = drawn(weights * (shares / np.bincount(classes, weights))[classes], count, rng)
-        targets = one_hot(classes[chosen] + 1, len(shares))[shares > 0].T
-        return cls(Places(*(each[chosen] for each in places)), targets)
+        for number, n_drawn in zip(*np.unique(numbers, return_counts=True), strict=True):
+            rows, columns, classes, groups = crops[number].marked
+            chosen = drawn(per_pixel[number][groups], n_drawn, rng)
+            top, left = (span.start for span in crops[number].inner)
+            parts.append((rows[chosen] + top, columns[chosen] + left, classes[chosen]))
+        rows, columns, classes = np.hstack(parts)
+        targets = one_hot(classes + 1, len(shares))[shares > 0].T
+        return cls(Places(numbers, rows, columns), targets)
 
     def means(self, values: Floats) -> Floats:
         """(classes, planes) from (places, planes)."""
