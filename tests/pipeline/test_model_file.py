@@ -1,5 +1,7 @@
 import json
 import pickle
+import subprocess
+import sys
 import zipfile
 from functools import cache
 
@@ -103,7 +105,8 @@ def test_an_interrupted_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert list(tmp_path.iterdir()) == [path]
 
 
-def test_a_file_that_unpacks_past_the_limit_is_refused(path):
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's memory cap")
+def test_a_file_that_unpacks_past_the_limit_is_refused_under_a_memory_cap(path):
     trained("cpn").save(path)
     with (
         zipfile.ZipFile(path, "a", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
@@ -111,8 +114,15 @@ def test_a_file_that_unpacks_past_the_limit_is_refused(path):
     ):
         for _ in range(model_file.MAX_BYTES // 2**24 + 1):
             member.write(bytes(2**24))
-    with pytest.raises(ValueError, match="past the limits"):
-        nnseg.load(path)
+    script = """
+import resource, sys, psutil
+from napari_nnseg import load
+cap = psutil.Process().memory_info().vms + 2**26
+resource.setrlimit(resource.RLIMIT_AS, (cap, cap))
+load(sys.argv[1])
+"""
+    run = subprocess.run([sys.executable, "-c", script, path], capture_output=True, text=True)
+    assert "past the limits" in run.stderr.splitlines()[-1]
 
 
 def test_deep_nesting_is_refused(path):
