@@ -3,6 +3,7 @@
 from typing import Any
 
 import napari
+from qtpy.QtWidgets import QApplication
 
 from ..core.registry import DEFAULT_METHOD, method_named
 from ..pipeline.annotations import as_annotations
@@ -27,5 +28,7 @@ def show(image: Any, annotations: Any = None, method: str = DEFAULT_METHOD) -> n
     """Returns when the window is closed; at once in IPython or a notebook."""
     viewer = napari.Viewer(title="nnseg")
     open_dock(viewer, image, annotations, method)
+    QApplication.processEvents()  # The dock takes its share of the window.
+    viewer.fit_to_view()
     napari.run()
     return viewer

@@ -147,8 +147,8 @@ class MethodDock(Dock):
         match event:
             case live.Working(stage, share):
                 self.status.working(stage, share)
-            case live.Ready(prediction):
-                self.report.show(prediction.model)
+            case live.Shown():
+                self.report.show(self.session.controller.model)
             case live.Idle():
                 self.status.rest()
             case live.Failed(message, needs_marks):

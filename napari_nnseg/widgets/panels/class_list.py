@@ -66,7 +66,10 @@ class ClassList:
         for at, (value, label) in enumerate(legend.items()):
             assert marks
             count = marks.count(value)
-            self._cell(at, KEY, str(at + 1) if at < 9 else "").setIcon(_swatch(label.colour))
+            key = self._cell(at, KEY, str(at + 1) if at < 9 else "")
+            if key.data(Qt.ItemDataRole.UserRole) != label.colour:  # A new icon means a repaint.
+                key.setData(Qt.ItemDataRole.UserRole, label.colour)
+                key.setIcon(_swatch(label.colour))
             self._cell(at, NAME, label.name.removesuffix("*"))
             self._cell(at, COUNT, "" if count is None else f"{count} drawn")
             state = Qt.CheckState.Checked if label.ignored else Qt.CheckState.Unchecked

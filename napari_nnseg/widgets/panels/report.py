@@ -54,9 +54,12 @@ class ReportPanel:
         parts = column(self.curve, self.pictures, self.table, self.notes)
         self.native = Fold("What it learned", parts, opened=True)
         self.native.hide()
+        self._model: Model | None = None
 
-    def show(self, model: Model) -> None:
-        report = model.report()
+    def show(self, model: Model | None) -> None:
+        if model is None or model is self._model:
+            return
+        self._model, report = model, model.report()
         self.notes.setText(" ".join(report.notes))
         self.curve.errors = np.nan_to_num([] if report.errors is None else report.errors)
         self.curve.update()

@@ -27,8 +27,9 @@ class Summary:
                 count = len(prediction.model.ids)
                 self._headline = f"{count} classes." if count > 1 else "Labelled."
                 self._notes, self._extent = [*notes, *self._remarks()], "" if whole else _PREVIEW
-            case live.Shown(complete) if self._extent:
-                self._extent = _PREVIEW if complete else _TOO_MUCH
+                return ""  # The labels come first.
+            case live.Shown(complete):
+                self._extent = self._extent and (_PREVIEW if complete else _TOO_MUCH)
             case live.Scored(accuracy):
                 self._headline = self._scores(accuracy)
             case _:
