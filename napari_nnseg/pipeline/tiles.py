@@ -37,7 +37,7 @@ def thread_count() -> int:
 
 def tile_side(margin: int, n_channels: int) -> int:
     """Small enough for the processor's cache, unless a wide margin would then be most of it."""
-    wanted = min(max(512, 12 * margin), 2048)
+    wanted = min(max(512, 24 * margin), 1536)
     affordable = max(math.isqrt(_BLOCK_VALUES // n_channels) - 2 * margin, TILE_STEP)
     return min(wanted, affordable) // TILE_STEP * TILE_STEP
 
