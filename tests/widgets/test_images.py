@@ -192,3 +192,30 @@ def test_a_long_stack_is_labelled_plane_by_plane_as_it_is_viewed(viewer, monkeyp
     user.until(lambda: user.labels(dock)[6].all())
     expected = nnseg.segment(image, user.rectangles(Z=1), "cpn", "ZYX")
     np.testing.assert_array_equal(user.labels(dock)[6], expected[6])
+
+
+def test_a_tiny_image_gives_a_result_or_a_message(viewer):
+    viewer.add_image(np.ones((1, 1)))
+    dock = user.dock_named(viewer)
+    user.draw(dock, [(0, 0, 1, 1, 1)])
+    assert "second class" in dock.status.text
+    assert user.labels(user.dock_named(viewer, "Segment: svd")).tolist() == [[1]]
+
+
+def test_a_model_takes_transparency_and_names_another_number_type(viewer):
+    rgb = discs(channels=3)[0]
+    dock = user.started(viewer, image=rgb)
+    expected = user.labels(dock)
+    dock.use_model(dock.session.model, "a model")
+    dock.inputs.image.value = viewer.add_image(np.dstack([rgb, IMAGE]), rgb=True)
+    np.testing.assert_array_equal(user.labels(user.settle(dock)), expected)
+    dock.inputs.image.value = viewer.add_image(rgb / 255, rgb=True)
+    assert user.settle(dock).status.failed
+    assert "uint8" in dock.status.text
+
+
+def test_a_missing_value_harms_only_its_pixel(viewer):
+    image = IMAGE.astype(np.float32)
+    image[24, 28] = np.nan
+    dock = user.started(viewer, image=image)
+    assert np.argwhere(user.labels(dock) == 0).tolist() == [[24, 28]]
