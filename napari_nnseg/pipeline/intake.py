@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..core.blocks import Context, Floats, Window
 from .image import Image, Plane
-from .intensity import Scale, patched, robust_range
+from .intensity import Scale, patched, robust_range, white_balanced
 from .resolution import Grid
 from .windows import grown, relative
 
@@ -83,7 +83,7 @@ class Intake:
         pieces = [grid.read(plane, window) for plane, window in grid.overview(256, 64)]
         if not len(found := robust_range(pieces, (low, high))):
             raise ValueError(f"No brightness to match: {_called(grid.image)} has no finite values.")
-        return Scale.spanning([found], shared=False)
+        return Scale.spanning([white_balanced(found) if self.rgb else found], shared=False)
 
     def _check_float_range(self, grid: Grid) -> None:
         """A float's type says nothing of its units. One piece that looks right is enough."""

@@ -97,6 +97,17 @@ def robust_range(pieces: Sequence[NDArray[Any]], tails: tuple[float, float]) -> 
     return np.where(ends[0] < ends[1], ends, sample[:, [0, -1]].T).astype(np.float64)
 
 
+def white_balanced(ranges: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Each channel keeps its own white, and all reach as far below it as the most stained one.
+
+    Stretching red, green and blue apart would change hues with what the picture happens to hold.
+    """
+    low, high = ranges
+    lit = high > 0
+    darkest = np.min(low[lit] / high[lit], initial=1.0)
+    return np.array([np.where(lit, high * darkest, low), high])
+
+
 def patched(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
     """Give each NaN or infinity the mean of its finite neighbours, and say where they were."""
     if values.dtype.kind != "f" or (finite := np.isfinite(values)).all():

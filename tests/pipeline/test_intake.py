@@ -83,7 +83,7 @@ def test_floats_on_another_scale_are_refused():
 
 def test_matching_undoes_a_drift_in_stain():
     image, marks, truth = discs(channels=3)
-    faded = (image * [0.4, 0.5, 0.3] + 130).astype(np.uint8)
+    faded = ((0.4 * image + 150) * [1, 0.9, 0.8]).astype(np.uint8)
     assert differing(nnseg.train(image, marks, "cpn").predict(faded), truth) > 0.3
     assert differing(nnseg.train(image, marks, "cpn", match=True).predict(faded), truth) < 0.03
 
