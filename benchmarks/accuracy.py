@@ -13,6 +13,7 @@ import napari_nnseg as nnseg
 
 from . import marks, peers
 from .cases import DATA_SETS, Case, load_cases, mean_iou
+from .mosaics import tissue_mosaic
 
 PEER = "scikit-image"
 METHODS = ("adaptive", "bpn", "cpn", "bpn-cpn", PEER)
@@ -27,7 +28,7 @@ MARKINGS: dict[str, Callable[[Case, int], Case]] = {
     "shrunk": lambda case, seed: marks.turned_and_rescaled(case, 0.7, seed),
     "enlarged": lambda case, seed: marks.turned_and_rescaled(case, 1.4, seed),
 }
-PARTS = (*MARKINGS, "transfer", "depth")
+PARTS = (*MARKINGS, "unseen", "transfer", "depth")
 
 Row = tuple[str, Sequence[float]]
 
@@ -104,6 +105,9 @@ def main() -> None:
         methods = given.methods or (METHODS if part == "rectangles" else ("adaptive", PEER))
         if part == "depth":
             print_table(part, ("isbi2012/stack", "noisy blobs"), depth(given.data, given.seed))
+        elif part == "unseen":
+            sets = {"tissue mosaics": [tissue_mosaic(given.data, seed) for seed in range(12)]}
+            print_table(part, list(sets), same_image(methods, sets, seed=given.seed))
         elif part == "transfer":
             print_table(part, list(TRANSFERS), transfer(methods, given.data, seed=given.seed))
         else:
