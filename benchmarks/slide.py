@@ -18,7 +18,7 @@ import numpy as np
 
 import napari_nnseg as nnseg
 from napari_nnseg.io import samples
-from napari_nnseg.io.exports import write_result
+from napari_nnseg.io.results.exports import write_result
 
 PIXEL_SIZE, TILE = 0.5, 256
 

@@ -7,20 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .io.annotation_files import read_annotations as read_annotations
-    from .io.annotation_files import write_annotations as write_annotations
-    from .io.batch import predict_files as predict_files
-    from .io.images import read_image as read_image
-    from .io.outputs import write_labels as write_labels
-    from .io.tables import write_table as write_table
+    from .io.annotations.files import read_annotations as read_annotations
+    from .io.annotations.files import write_annotations as write_annotations
+    from .io.batch.running import predict_files as predict_files
+    from .io.images.opening import read_image as read_image
+    from .io.results.exports import write_result as write_result
+    from .io.results.label_files import read_labels as read_labels
+    from .io.results.outputs import write_labels as write_labels
+    from .io.results.tables import write_table as write_table
     from .notebook.widget import annotate as annotate
     from .pipeline.annotations import Annotations as Annotations
     from .pipeline.annotations import Shape as Shape
     from .pipeline.classes import LabelClass as LabelClass
-    from .pipeline.measurements import class_areas as class_areas
+    from .pipeline.measuring.areas import class_areas as class_areas
+    from .pipeline.measuring.objects import measure_objects as measure_objects
     from .pipeline.model import Model as Model
     from .pipeline.model import load as load
-    from .pipeline.objects import measure_objects as measure_objects
     from .pipeline.training import segment as segment
     from .pipeline.training import train as train
 
@@ -32,17 +34,19 @@ _HOMES = {
     "Model": "pipeline.model",
     "Shape": "pipeline.annotations",
     "annotate": "notebook.widget",
-    "class_areas": "pipeline.measurements",
+    "class_areas": "pipeline.measuring.areas",
     "load": "pipeline.model",
-    "measure_objects": "pipeline.objects",
-    "predict_files": "io.batch",
-    "read_annotations": "io.annotation_files",
-    "read_image": "io.images",
+    "measure_objects": "pipeline.measuring.objects",
+    "predict_files": "io.batch.running",
+    "read_annotations": "io.annotations.files",
+    "read_image": "io.images.opening",
+    "read_labels": "io.results.label_files",
     "segment": "pipeline.training",
     "train": "pipeline.training",
-    "write_annotations": "io.annotation_files",
-    "write_labels": "io.outputs",
-    "write_table": "io.tables",
+    "write_annotations": "io.annotations.files",
+    "write_labels": "io.results.outputs",
+    "write_result": "io.results.exports",
+    "write_table": "io.results.tables",
 }
 __all__ = list(_HOMES)
 

@@ -25,8 +25,8 @@ def add_arguments(parser: ArgumentParser, _words: Sequence[str]) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ..io.tables import check_table_path, write_table
-    from ..io.tile_folders import classify_files, tile_files
+    from ..io.images.tile_folders import classify_files, tile_files
+    from ..io.results.tables import check_table_path, write_table
 
     flags.check_outputs([arguments.output], [arguments.model], arguments.overwrite)
     if arguments.output:

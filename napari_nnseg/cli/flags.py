@@ -80,7 +80,7 @@ def spacing(arguments: Namespace) -> dict[str, float] | None:
 
 
 def open_image(arguments: Namespace, file: Path) -> "Image":
-    from ..io.images import read_image
+    from ..io.images.opening import read_image
     from ..pipeline.image import as_image
 
     image = read_image(file, arguments.axes, arguments.series)
@@ -88,7 +88,7 @@ def open_image(arguments: Namespace, file: Path) -> "Image":
 
 
 def open_annotations(file: Path | None) -> "Annotations | None":
-    from ..io.annotation_files import read_annotations
+    from ..io.annotations.files import read_annotations
 
     return read_annotations(file) if file else None
 
@@ -106,7 +106,7 @@ def connected(arguments: Namespace) -> Iterator[None]:
     if not arguments.scheduler:
         yield
         return
-    from ..io.cluster import connect
+    from ..io.batch.cluster import connect
     from .terminal import complain
 
     with connect(arguments.scheduler) as client:

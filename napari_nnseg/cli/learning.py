@@ -30,7 +30,7 @@ def add_learning(parser: ArgumentParser, words: Sequence[str]) -> None:
 def learn(
     arguments: Namespace, images: Sequence["Image"], marks: Sequence["Annotations | None"]
 ) -> "Model":
-    from ..pipeline.labels import ignored_ids
+    from ..pipeline.measuring.labels import ignored_ids
     from ..pipeline.training import prepare
     from ..pipeline.validation import held_out_accuracy
 

@@ -22,8 +22,8 @@ def add_arguments(parser: ArgumentParser, _words: Sequence[str]) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..io.exports import read_labels
-    from ..pipeline.labels import as_result
+    from ..io.results.label_files import read_labels
+    from ..pipeline.measuring.labels import as_result
 
     inputs = arguments.labels, arguments.image, arguments.regions
     flags.check_outputs((arguments.output, arguments.objects), inputs, arguments.overwrite)

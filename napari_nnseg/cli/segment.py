@@ -39,11 +39,11 @@ def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..io.cluster import active_cluster
-    from ..io.exports import check_target, write_result
-    from ..io.outputs import write_output
+    from ..core.progress import part_of
+    from ..io.batch.cluster import active_cluster
+    from ..io.results.exports import check_target, write_result
+    from ..io.results.outputs import write_output
     from ..pipeline.prediction import LABELS, output_kind
-    from ..pipeline.progress import part_of
     from ..pipeline.stored import stored
 
     method, output, overwrite = (
@@ -87,7 +87,7 @@ def run(arguments: Namespace) -> None:
 
 
 def _check_paths(arguments: Namespace) -> None:
-    from ..io.exports import check_target
+    from ..io.results.exports import check_target
 
     flags.check_outputs(
         (arguments.output, arguments.save_model, arguments.areas, arguments.objects),

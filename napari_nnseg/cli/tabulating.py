@@ -17,8 +17,8 @@ def add_objects(group: Any) -> None:
 
 
 def check_tables(arguments: Namespace, areas: Path | None) -> None:
-    from ..io.tables import check_table_path
-    from ..pipeline.objects import check_min_size
+    from ..io.results.tables import check_table_path
+    from ..pipeline.measuring.objects import check_min_size
 
     check_min_size(arguments.min_size)
     if (arguments.min_size or arguments.split) and not arguments.objects:
@@ -28,8 +28,8 @@ def check_tables(arguments: Namespace, areas: Path | None) -> None:
 
 
 def write_areas(arguments: Namespace, labels: "Result", regions: Any, to: Path | None) -> Any:
-    from ..io.tables import write_table
-    from ..pipeline.measurements import class_areas
+    from ..io.results.tables import write_table
+    from ..pipeline.measuring.areas import class_areas
 
     with progress_bar("Areas") as progress:
         table = class_areas(labels, regions, progress, ignore=arguments.ignore)
@@ -42,9 +42,9 @@ def write_areas(arguments: Namespace, labels: "Result", regions: Any, to: Path |
 def write_objects(
     arguments: Namespace, labels: "Result", regions: Any, image: "Image | None"
 ) -> None:
-    from ..io.outputs import unsplit_note
-    from ..io.tables import write_table
-    from ..pipeline.objects import measure_objects
+    from ..io.results.outputs import unsplit_note
+    from ..io.results.tables import write_table
+    from ..pipeline.measuring.objects import measure_objects
 
     with progress_bar("Objects") as progress:
         settings = arguments.min_size, arguments.split, progress

@@ -51,8 +51,8 @@ def run(arguments: Namespace) -> None:
 
 def _pairs(arguments: Namespace) -> list[tuple[Path, Any]]:
     """Each image's file, with its annotations' file, or its class, or None."""
-    from ..io.batch_names import annotations_for, input_files, is_folder
-    from ..io.tile_folders import has_only_folders, tiles_by_class
+    from ..io.batch.names import annotations_for, input_files, is_folder
+    from ..io.images.tile_folders import has_only_folders, tiles_by_class
 
     inputs, supervised = arguments.inputs, method_named(arguments.method).supervised
     if len(inputs) == 1 and not arguments.no_annotations and has_only_folders(inputs[0]):
@@ -86,7 +86,7 @@ def _refuse_if_ambiguous(inputs: Sequence[Path]) -> None:
     """Where annotations are optional, a second picture could be either marks or an image."""
     import numpy as np
 
-    from ..io.images import IMAGE_SUFFIXES
+    from ..io.images.opening import IMAGE_SUFFIXES
 
     def are_marks(file: Path) -> bool:
         try:

@@ -94,7 +94,7 @@ def _closed_up(positions: Integers) -> Integers:
     """Shrink every run of unused positions to one."""
     used = np.bincount(positions) > 0
     used[1:] |= used[:-1].copy()
-    return np.cumsum(used)[positions]
+    return np.cumsum(used.view(np.uint8), dtype=np.intp)[positions]
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from .folds import FOLDS, folds, shares_by_mark
 from .method import Extra, Method, Progress, Report
 from .options import AUTO, option
 from .patterns import gathered, pattern_size, patterns_at, window_positions
+from .progress import part_of
 from .sample import Sample, flat_centres
 from .scores import softmax, winners
 
@@ -74,7 +75,7 @@ class BpnCpn(Method):
         n, notes, start = options.n, [], 0.0
         if isinstance(n, str):
             start = FOLDS / (FOLDS + 1)
-            scores = _held_out_scores(data, options, rng, _part(progress, 0, start))
+            scores = _held_out_scores(data, options, rng, part_of(progress, 0, start))
             n = max(scores, key=scores.__getitem__, default=_PAPERS_BEST)
             found = ", ".join(f"{score:.1%} with {each}" for each, score in scores.items())
             notes.append(
@@ -82,7 +83,7 @@ class BpnCpn(Method):
                 if scores
                 else f"Used n = {n}: choosing it needs a class with two separate marks."
             )
-        sample, networks = _first_stage(data, options, n, rng, _part(progress, start, 1))
+        sample, networks = _first_stage(data, options, n, rng, part_of(progress, start, 1))
         voted = partial(_voted_patterns, networks=networks, counts=(n,), progress=progress)
         windows = sample.collect(voted)
         return cls(networks, _second_stage(windows[..., 0], sample, options.window), tuple(notes))
@@ -177,7 +178,7 @@ def _held_out_scores(
     shares: dict[int, dict[int, list[float]]] = {}
     for fold, (kept, held) in enumerate(folds(data)):
         # The networks learn independently, so one training serves every n.
-        report = _part(progress, fold / FOLDS, (fold + 1) / FOLDS)
+        report = part_of(progress, fold / FOLDS, (fold + 1) / FOLDS)
         sample, networks = _first_stage(kept, options, max(_CANDIDATES), rng, report)
         voted = partial(_voted_patterns, networks=networks, counts=_CANDIDATES, progress=report)
         windows = np.moveaxis(sample.collect(voted), -1, 0)
@@ -207,7 +208,3 @@ def _thinned(
         at[rng.random(len(at)) * size[group] < per_mark]
         for at, group, size in zip(chosen, groups, sizes, strict=True)
     ]
-
-
-def _part(progress: Progress, start: float, stop: float) -> Progress:
-    return lambda done: progress(start + (stop - start) * done)

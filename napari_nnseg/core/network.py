@@ -6,7 +6,7 @@ Patterns are columns, (inputs, patterns), so that image planes feed a network wi
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -100,8 +100,8 @@ class Adam:
 
     def __init__(self, rate: float) -> None:
         self.rate = rate
-        self._mean: Floats | float = 0.0
-        self._square: Floats | float = 0.0
+        self._mean: Any = 0.0
+        self._square: Any = 0.0
         self._steps = 0
 
     def change(self, gradient: Floats) -> Floats:

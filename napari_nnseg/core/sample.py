@@ -9,7 +9,7 @@ import numpy as np
 from .blocks import Crop, Floats, Integers
 
 # The patterns of one sample stay under about 130 MB.
-_MAX_VALUES = 2**25
+_MAX_VALUES = 2**24
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ from typing import Any
 
 from ..pipeline.annotations import Annotations
 from ..pipeline.image import Image
-from ..pipeline.live import message_for
+from ..pipeline.live.controller import message_for
 from ..pipeline.tiles import thread_count
 from .messages import Message, Send
 from .pictures import Channel, class_picture, composite, encoded

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from ..pipeline import live
+from ..pipeline.live import controller as live
 from ..pipeline.model import Model
 from .messages import Message, Send
 from .overlays import Overlays, Sight

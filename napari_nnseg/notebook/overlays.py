@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..pipeline.canvas import Canvas
 from ..pipeline.coordinates import rescaled
+from ..pipeline.live.canvas import Canvas
 from ..pipeline.tiles import Tile
 from ..pipeline.windows import area
 from .messages import Send

@@ -6,7 +6,7 @@ from typing import Any
 from ..pipeline.annotations import Shape
 from ..pipeline.coordinates import covering
 from ..pipeline.image import Image
-from ..pipeline.live import message_for
+from ..pipeline.live.controller import message_for
 from ..pipeline.model import Model
 from ..pipeline.tiles import Tile
 from .backdrop import Backdrop

@@ -90,7 +90,9 @@ def _limits(pieces: Sequence[NDArray[Any]]) -> list[float]:
     if least == greatest:
         # Mid-grey, unless it is 0.
         least, greatest = sorted((0.0, 2 * least or 1.0))
-    tails = robust_range([finite[np.newaxis]], (0.002, 0.998)).ravel() if finite.size else (0, 0)
+    tails = (
+        robust_range([finite.reshape(1, 1, -1)], (0.002, 0.998)).ravel() if finite.size else (0, 0)
+    )
     dark, bright = map(float, tails) if tails[0] < tails[1] else (least, greatest)
     return (
         [0, dark, min(bright, 255), 255]

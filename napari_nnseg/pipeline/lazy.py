@@ -14,7 +14,7 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
 from numpy.typing import NDArray
 
-from .numbering import NUMBER_TYPE, Outline, cut, lookups
+from .measuring.numbering import NUMBER_TYPE, Outline, cut, lookups
 from .prediction import Prediction
 from .result import Layout
 from .stored import Packed

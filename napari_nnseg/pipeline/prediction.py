@@ -15,7 +15,7 @@ from .annotations import as_annotations
 from .coordinates import nearest, rescaled
 from .image import Image
 from .marks import Marks
-from .numbering import numbered
+from .measuring.numbering import numbered
 from .result import Layout, Result
 from .tiles import TILE_STEP, Tile, even_tile_shape, thread_count, tile_side
 from .windows import around_nonzero, grown, relative, shape_of, shifted

@@ -5,7 +5,7 @@ from functools import cache
 
 from qtpy.QtCore import QObject, Qt, Signal
 
-from ..pipeline.runner import Dispatch
+from ..pipeline.live.runner import Dispatch
 
 
 class _Mailbox(QObject):

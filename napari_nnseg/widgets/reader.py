@@ -7,9 +7,9 @@ from typing import Any
 
 import napari
 
-from ..io.annotation_files import read_annotations
-from ..io.exports import read_labels
-from ..io.images import IMAGE_SUFFIXES, is_zarr, one_series, read_series, stored_series
+from ..io.annotations.files import read_annotations
+from ..io.images.opening import IMAGE_SUFFIXES, is_zarr, one_series, read_series, stored_series
+from ..io.results.label_files import read_labels
 from ..pipeline.classes import MAX_CLASSES
 from ..pipeline.image import Image
 from .layers.marks import LEGEND

@@ -9,7 +9,7 @@ from psygnal import Signal
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QApplication
 
-from ..pipeline import live
+from ..pipeline.live import controller as live
 from ..pipeline.model import Model
 from ..pipeline.prediction import LABELS
 from .gui_thread import dispatcher

@@ -13,7 +13,7 @@ from qtpy.QtCore import QTimer
 
 from ..pipeline.annotations import Annotations
 from ..pipeline.classes import default_class
-from ..pipeline.live import Training
+from ..pipeline.live.controller import Training
 from ..pipeline.training import NeedsMarks
 from .layers.marks import DIMS, LEGEND, MarkLayer
 from .layers.shape_marks import ShapeMarks

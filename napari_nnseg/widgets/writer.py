@@ -4,7 +4,7 @@ from typing import Any
 
 from napari.layers import Shapes
 
-from ..io.annotation_files import write_annotations
+from ..io.annotations.files import write_annotations
 from .layers.geometry import Frame, to_world
 from .layers.marks import DIMS
 from .layers.shape_marks import ShapeMarks

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from roifile import ImagejRoi
 
 from napari_nnseg import Annotations, Shape, read_annotations, write_annotations
-from napari_nnseg.io import geojson
-from napari_nnseg.io.annotation_limits import MAX_BYTES, MAX_SHAPES, MAX_VALUES
+from napari_nnseg.io.annotations import geojson
+from napari_nnseg.io.annotations.limits import MAX_BYTES, MAX_SHAPES, MAX_VALUES
 
 SAVED = Path(__file__).with_name("annotations_v1.geojson").read_bytes()
 ROI = ImagejRoi.frompoints([[1.5, 1], [9, 1], [9, 7], [4, 9]], name="fat").tobytes()
@@ -129,7 +129,7 @@ def test_a_wrong_value_anywhere(tmp_path_factory, seed, value):
 CAPPED = """
 import resource, sys
 from napari_nnseg import read_annotations
-import napari_nnseg.io.imagej_rois
+import napari_nnseg.io.annotations.imagej_rois
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + 400 * 2**20,) * 2)
 for path in sys.argv[1:]:

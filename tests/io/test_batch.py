@@ -7,8 +7,8 @@ import pytest
 import tifffile
 
 import napari_nnseg as nnseg
-from napari_nnseg.io import batch as batch_module
-from napari_nnseg.io.exports import read_labels
+from napari_nnseg import read_labels
+from napari_nnseg.io.batch import running as batch_module
 from tests.scenes import discs
 
 

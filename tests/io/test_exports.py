@@ -10,9 +10,10 @@ import tifffile
 import zarr
 
 import napari_nnseg as nnseg
-from napari_nnseg import LabelClass, read_annotations, read_image
-from napari_nnseg.io import pyramids, tiff_exports
-from napari_nnseg.io.exports import picture_sizes, read_labels, write_result
+from napari_nnseg import LabelClass, read_annotations, read_image, read_labels
+from napari_nnseg.io.results import pyramids
+from napari_nnseg.io.results import tiff as tiff_exports
+from napari_nnseg.io.results.exports import picture_sizes, write_result
 from napari_nnseg.pipeline.image import as_image
 from napari_nnseg.pipeline.result import Layout, Result
 from napari_nnseg.pipeline.windows import shape_of

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
 from napari_nnseg import Annotations, LabelClass, Shape
-from napari_nnseg.io.geojson import format_geojson, parse_geojson
+from napari_nnseg.io.annotations.geojson import format_geojson, parse_geojson
 
 SQUARE = {"type": "Polygon", "coordinates": [[[1, 2], [5, 2], [5, 6], [1, 6], [1, 2]]]}
 CLASSES = (

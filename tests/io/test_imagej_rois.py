@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
-from napari_nnseg.io.imagej_rois import parse_rois
+from napari_nnseg.io.annotations.imagej_rois import parse_rois
 from napari_nnseg.pipeline.image import as_image
 from napari_nnseg.pipeline.marks import Marks
 from napari_nnseg.pipeline.tiles import Tile

@@ -8,7 +8,7 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from napari_nnseg.io.images import image_files, read_image, read_series
+from napari_nnseg.io.images.opening import image_files, read_image, read_series
 
 RGB = np.random.default_rng(0).integers(0, 255, (20, 30, 3), np.uint8)
 

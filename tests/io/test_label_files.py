@@ -3,8 +3,8 @@ import PIL.Image
 import pytest
 import tifffile
 
-from napari_nnseg import LabelClass, read_annotations
-from napari_nnseg.io.exports import read_labels, write_result
+from napari_nnseg import LabelClass, read_annotations, read_labels
+from napari_nnseg.io.results.exports import write_result
 from napari_nnseg.pipeline.image import as_image
 from napari_nnseg.pipeline.result import Result
 

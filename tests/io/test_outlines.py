@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
-from napari_nnseg.io import outlines as module
+from napari_nnseg.io.results import outlines as module
 from napari_nnseg.pipeline.tiles import Tile, split
 from napari_nnseg.pipeline.windows import whole
 

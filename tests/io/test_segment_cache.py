@@ -1,4 +1,4 @@
-from napari_nnseg.io.segment_cache import SegmentCache
+from napari_nnseg.io.images.segment_cache import SegmentCache
 
 
 def test_the_least_recently_used_goes_and_the_newest_stays_however_large():

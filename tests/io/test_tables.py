@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from napari_nnseg.io.tables import write_table
+from napari_nnseg.io.results.tables import write_table
 
 
 def test_text_stays_text(tmp_path):

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import basic_indices
 
 from benchmarks.slide import write_slide
-from napari_nnseg.io.arrays import LazyArray
-from napari_nnseg.io.images import read_image, stored_series
+from napari_nnseg.io.images.arrays import LazyArray
+from napari_nnseg.io.images.opening import read_image, stored_series
 
 GREY = {"photometric": "minisblack"}
 LAYOUTS = {

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 import tifffile
 
-from napari_nnseg.io.images import read_image
+from napari_nnseg.io.images.opening import read_image
 
 RNG = np.random.default_rng(0)
 PLANE = RNG.integers(0, 255, (20, 30), np.uint8)

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from napari_nnseg.io.images import read_image, stored_series
+from napari_nnseg.io.images.opening import read_image, stored_series
 
 
 @pytest.mark.parametrize("kind", ["czi", "nd2", "lif"])

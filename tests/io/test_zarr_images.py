@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import zarr
 
-from napari_nnseg.io.images import read_image
+from napari_nnseg.io.images.opening import read_image
 
 VALUES = np.random.default_rng(0).integers(0, 999, (1, 2, 3, 20, 30), np.uint16)
 

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 import napari_nnseg as nnseg
-from napari_nnseg.pipeline import canvas as canvases
-from napari_nnseg.pipeline import live
-from napari_nnseg.pipeline.canvas import Canvas
 from napari_nnseg.pipeline.image import as_image
+from napari_nnseg.pipeline.live import canvas as canvases
+from napari_nnseg.pipeline.live import controller as live
+from napari_nnseg.pipeline.live.canvas import Canvas
 from napari_nnseg.pipeline.prediction import Prediction
 from napari_nnseg.pipeline.tiles import Tile
 from napari_nnseg.pipeline.windows import area, whole

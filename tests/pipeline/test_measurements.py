@@ -6,7 +6,7 @@ import pytest
 
 from napari_nnseg import Annotations, LabelClass, Shape
 from napari_nnseg.pipeline.image import as_image
-from napari_nnseg.pipeline.measurements import class_areas
+from napari_nnseg.pipeline.measuring.areas import class_areas
 from napari_nnseg.pipeline.result import Result
 
 CLASSES = (

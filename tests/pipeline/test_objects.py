@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from skimage.measure import label, regionprops_table
 
 from napari_nnseg import LabelClass, Shape
-from napari_nnseg.pipeline import objects, splitting
 from napari_nnseg.pipeline.image import Image, as_image
-from napari_nnseg.pipeline.objects import measure_objects
+from napari_nnseg.pipeline.measuring import objects, splitting
+from napari_nnseg.pipeline.measuring.objects import measure_objects
 from napari_nnseg.pipeline.result import Result
 from tests.scenes import Watched
 

@@ -8,9 +8,10 @@ import tifffile
 from qtpy.QtCore import Qt
 
 import napari_nnseg as nnseg
-from napari_nnseg.io import images
-from napari_nnseg.io.exports import read_labels, write_result
-from napari_nnseg.pipeline import live
+from napari_nnseg import read_labels
+from napari_nnseg.io.images import opening as images
+from napari_nnseg.io.results.exports import write_result
+from napari_nnseg.pipeline.live import controller as live
 from napari_nnseg.widgets.demo import open_dock
 from napari_nnseg.widgets.panels.inputs import NEW_STROKES
 from tests.scenes import discs

@@ -7,7 +7,7 @@ import xarray
 import zarr
 
 import napari_nnseg as nnseg
-from napari_nnseg.pipeline import live
+from napari_nnseg.pipeline.live import controller as live
 from tests.scenes import Watched, discs
 from tests.widgets import driving as user
 

@@ -6,8 +6,8 @@ from pathlib import Path
 from magicgui.widgets import CheckBox, ComboBox, LineEdit
 from napari import Viewer
 
-from ...io.batch import SUFFIXES, Batch, predict_files
-from ...io.images import IMAGE_SUFFIXES
+from ...io.batch.running import SUFFIXES, Batch, predict_files
+from ...io.images.opening import IMAGE_SUFFIXES
 from ...pipeline.model import Model, load
 from ..panels import dialogs
 from ..panels.files import MODELS

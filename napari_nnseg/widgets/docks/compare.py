@@ -10,11 +10,11 @@ import pandas as pd
 from napari import Viewer
 
 from ...core.method import Progress
+from ...core.progress import part_of
 from ...core.registry import DEFAULT_METHOD, METHODS, method_named
-from ...pipeline import live
+from ...pipeline.live import controller as live
+from ...pipeline.live.runner import Run
 from ...pipeline.model import Model
-from ...pipeline.progress import part_of
-from ...pipeline.runner import Run
 from ...pipeline.training import NeedsMarks, prepare
 from ...pipeline.validation import held_out_accuracy
 from ..panels.class_list import ClassList

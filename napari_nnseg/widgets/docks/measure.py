@@ -8,11 +8,11 @@ from napari import Viewer
 from napari.layers import Labels
 
 from ...core.method import Progress
-from ...io.tables import write_table
+from ...io.results.tables import write_table
 from ...pipeline.classes import MAX_CLASSES, LabelClass
 from ...pipeline.coordinates import from_centres
-from ...pipeline.measurements import class_areas
-from ...pipeline.objects import measure_objects
+from ...pipeline.measuring.areas import class_areas
+from ...pipeline.measuring.objects import measure_objects
 from ...pipeline.result import Result
 from ..layers.labelling import Labelling
 from ..layers.source import Source

@@ -7,7 +7,7 @@ from napari import Viewer
 
 from ...core.options import Option
 from ...core.registry import method_named
-from ...pipeline import live
+from ...pipeline.live import controller as live
 from ...pipeline.model import Model
 from ...pipeline.prediction import LABELS, PROBABILITIES, UNCERTAINTY
 from ..layers.arrays import MOSAIC

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...io.arrays import LazyArray
-from ...pipeline.canvas import Canvas
+from ...io.images.arrays import LazyArray
+from ...pipeline.live.canvas import Canvas
 from ...pipeline.result import Layout
 from ...pipeline.tiles import Tile
 

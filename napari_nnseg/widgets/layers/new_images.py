@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...io.arrays import LazyArray, as_slices
+from ...io.images.arrays import LazyArray, as_slices
 from ...pipeline.image import Image
 from .new_marks import LayerData
 from .source import AXES

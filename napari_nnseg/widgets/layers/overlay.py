@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from ...core.method import Progress
 from ...pipeline.axes import CHANNEL_AXES
-from ...pipeline.canvas import Canvas
 from ...pipeline.classes import MAX_CLASSES, default_class
 from ...pipeline.image import Image
+from ...pipeline.live.canvas import Canvas
 from ...pipeline.prediction import Prediction
 from ...pipeline.result import Result
 from ...pipeline.tiles import Tile

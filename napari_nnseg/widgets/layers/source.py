@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from napari import Viewer, layers
 
-from ...io.arrays import Stacked
+from ...io.images.arrays import Stacked
 from ...pipeline.annotations import Annotations
 from ...pipeline.axes import CHANNEL_AXES, axes_from_names, checked_axes, suggested_axes
 from ...pipeline.image import Image

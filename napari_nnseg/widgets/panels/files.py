@@ -9,13 +9,13 @@ from typing import Any
 from napari.utils import notifications
 
 from ...core.method import Progress
-from ...io.annotation_files import SHAPE_SUFFIXES, read_annotations, write_annotations
-from ...io.exports import picture_sizes, write_result
-from ...io.images import read_image
-from ...io.tile_folders import class_folders, tiles_by_class
+from ...core.progress import part_of
+from ...io.annotations.files import SHAPE_SUFFIXES, read_annotations, write_annotations
+from ...io.images.opening import read_image
+from ...io.images.tile_folders import class_folders, tiles_by_class
+from ...io.results.exports import picture_sizes, write_result
 from ...pipeline.annotations import Annotations
 from ...pipeline.model import Model, load
-from ...pipeline.progress import part_of
 from ...pipeline.training import train
 from ..workspace import Workspace
 from . import dialogs

@@ -8,8 +8,8 @@ from magicgui.widgets import ProgressBar
 from qtpy.QtCore import Qt, QTimer
 
 from ...core.method import Progress
-from ...pipeline.live import message_for, throttled
-from ...pipeline.runner import Run, Runner
+from ...pipeline.live.controller import message_for, throttled
+from ...pipeline.live.runner import Run, Runner
 from ...pipeline.training import NeedsMarks
 from ..gui_thread import dispatcher
 from .layout import button, column, plain_label, row

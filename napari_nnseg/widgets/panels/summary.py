@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from ...pipeline import live
+from ...pipeline.live import controller as live
 from ...pipeline.model import Model
 from ..workspace import Workspace
 

@@ -1,0 +1,66 @@
+"""Opening and saving annotations."""
+
+import gzip
+import zipfile
+from os import PathLike
+from pathlib import Path
+
+from ...pipeline.annotations import Annotations
+from ...pipeline.atomic import replacing
+from ..images.opening import IMAGE_SUFFIXES, is_zarr
+from ..refusals import Refused, reading
+from ..results.label_files import read_painted
+from .geojson import format_geojson, parse_geojson
+from .limits import MAX_BYTES, bounded_read, check_limit, unpacked
+from .napari_shapes import parse_napari_shapes
+
+GEOJSON_SUFFIXES = (".geojson", ".json")
+SHAPE_SUFFIXES = (*GEOJSON_SUFFIXES, ".gz", ".roi", ".zip", ".csv")
+
+
+def read_annotations(path: str | PathLike[str]) -> Annotations:
+    """Open GeoJSON, ImageJ's ROIs (.roi, .zip), napari's shapes (.csv) or a label image."""
+    file = Path(path).expanduser()
+    suffix = file.suffix.lower()
+    if suffix in IMAGE_SUFFIXES or is_zarr(file):
+        return read_painted(path)
+    with reading(path, "an annotation file"), file.open("rb") as opened:
+        if suffix not in SHAPE_SUFFIXES:
+            raise Refused(
+                "annotations are GeoJSON (.geojson), ImageJ's ROIs (.roi, .zip), napari's shapes "
+                "(.csv) or a label image (.png, .tif). In QuPath, use File > Export objects as "
+                "GeoJSON."
+            )
+        check_limit(file.stat().st_size, MAX_BYTES, "bytes")
+        if suffix == ".zip":
+            return _from_zip(zipfile.ZipFile(opened))
+        content = bounded_read(gzip.GzipFile(fileobj=opened)) if suffix == ".gz" else opened.read()
+        if suffix == ".roi":
+            return _from_rois({file.name: content})
+        return parse_napari_shapes(content) if suffix == ".csv" else parse_geojson(content)
+
+
+def _from_zip(archive: zipfile.ZipFile) -> Annotations:
+    if rois := unpacked(archive, (".roi",)):
+        return _from_rois(rois)
+    if len(documents := unpacked(archive, GEOJSON_SUFFIXES)) != 1:
+        raise Refused("it holds neither ImageJ's ROIs nor one GeoJSON file. Unpack it to see.")
+    return parse_geojson(*documents.values())
+
+
+def _from_rois(files: dict[str, bytes]) -> Annotations:
+    from .imagej_rois import parse_rois
+
+    return parse_rois(files)
+
+
+def write_annotations(path: str | PathLike[str], annotations: Annotations) -> None:
+    """Save as GeoJSON that QuPath opens too. A failed save leaves the old file whole."""
+    if Path(path).suffix.lower() not in GEOJSON_SUFFIXES:
+        raise ValueError(f"Annotations are saved as GeoJSON: end the name {path} in .geojson.")
+    try:
+        content = format_geojson(annotations)
+    except Refused as error:
+        raise ValueError(f"Cannot save {path}: {error}") from None
+    with replacing(path) as draft:
+        draft.write_bytes(content)

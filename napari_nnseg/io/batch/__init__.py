@@ -1,0 +1,1 @@
+"""Applying a model to many files, here or on a cluster."""

@@ -1,0 +1,1 @@
+"""Opening image files, lazily where they are large."""

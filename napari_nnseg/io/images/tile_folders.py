@@ -1,0 +1,84 @@
+"""Tiles in a folder per class: learning from them, and giving each tile one class."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ... import __version__
+from ...core.method import Progress
+from ...pipeline.classes import LabelClass, default_class, ids_for_names
+from ...pipeline.image import Image
+from ...pipeline.measuring.areas import class_areas
+from ...pipeline.model import Model
+from ...pipeline.tiles import in_parallel
+from ..batch.running import reason_for
+from .opening import image_files, is_zarr
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def class_folders(folder: Path) -> list[Path]:
+    if not folder.is_dir() or is_zarr(folder):
+        return []
+    inside = (each for each in folder.iterdir() if not each.name.startswith("."))
+    return sorted(each for each in inside if each.is_dir() and not is_zarr(each))
+
+
+def tiles_by_class(folder: Path) -> list[tuple[Path, LabelClass]]:
+    """Each subfolder's name is the class of the images in it."""
+    folders = class_folders(folder)
+    ids = ids_for_names(each.name for each in folders)
+    return [
+        (file, default_class(ids[each.name], each.name))
+        for each in folders
+        for file in image_files(each)
+    ]
+
+
+def tile_files(paths: Sequence[Path]) -> list[Path]:
+    """As `image_files`, but a folder with no images of its own stands for its subfolders."""
+    return [
+        file
+        for path in paths
+        for file in image_files(class_folders(path) if has_only_folders(path) else path)
+    ]
+
+
+def has_only_folders(path: Path) -> bool:
+    try:
+        image_files(path)
+    except ValueError:
+        return bool(class_folders(path))
+    return False
+
+
+def classify_files(
+    model: Model,
+    files: Sequence[Path],
+    read: Callable[[Path], Image],
+    progress: Progress | None = None,
+) -> "pd.DataFrame":
+    """A row for each file, with the class that covers most of it; or with why it has none."""
+    import pandas as pd
+
+    rows = []
+    for row in in_parallel(partial(_classified, model, read), files):
+        rows.append(row)
+        if progress:
+            progress(len(rows) / len(files))
+    columns = ["file", "class", "class_id", "share", "error", "folder"]
+    return pd.DataFrame(rows, columns=columns).assign(method=model.method, version=__version__)
+
+
+def _classified(model: Model, read: Callable[[Path], Image], file: Path) -> dict[str, Any]:
+    row: dict[str, Any] = {"file": file.name, "folder": str(file.absolute().parent)}
+    try:
+        pixels = class_areas(model.on(read(file))).groupby(["class_id", "class"]).pixels.sum()
+    except Exception as error:
+        return row | {"error": reason_for(error)}
+    if not pixels.any():
+        return row | {"error": "No pixel has a class."}
+    id, name = pixels.idxmax()
+    return row | {"class": name, "class_id": id, "share": pixels.max() / pixels.sum()}

@@ -1,0 +1,1 @@
+"""Writing labels, pictures and tables, and reading labels back."""

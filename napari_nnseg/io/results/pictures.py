@@ -1,0 +1,61 @@
+"""Results of one plane as PNG or JPEG."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+from PIL.PngImagePlugin import PngInfo
+
+from ...pipeline.classes import rgb_colour
+from ...pipeline.result import Layout, Result
+from ..images.pictures import MAX_PIXELS
+from ..images.series import RECORD_KEY
+from .hyperstack import Hyperstack, record_text, value_classes
+from .pyramids import Stream, planes_of
+
+JPEG_QUALITY = 90
+_JPEG_SIDE = 65500
+
+
+def picture_obstacle(layout: Layout, jpeg: bool) -> str | None:
+    """Why the format cannot hold a result, if it cannot."""
+    stack = Hyperstack(layout)
+    if jpeg and layout.kind in ("labels", "regions"):
+        return "JPEG would change the labels"
+    if math.prod(stack.counts[:2]) > 1:
+        return "it has several planes"
+    if layout.kind == "classes" or (layout.depth > 1 and stack.samples == 1):
+        return "it has channels that are not 8-bit RGB"
+    if layout.kind == "picture" and stack.dtype.name not in (
+        "uint8",
+        "uint8" if jpeg else "uint16",
+    ):
+        return f"it holds {layout.dtype} values"
+    if math.prod(layout.plane_shape) > MAX_PIXELS or (jpeg and max(layout.shape) > _JPEG_SIDE):
+        return "it is too large"
+    return None
+
+
+def write_png(result: Result, path: Path, stream: Stream) -> None:
+    picture, text = _picture(result, stream), PngInfo()
+    text.add_text(RECORD_KEY, record_text(result))
+    if picture.mode == "L" and (classes := value_classes(result)):
+        colours = {each.id: rgb_colour(each.colour) for each in classes}
+        picture.putpalette([part for id in range(256) for part in colours.get(id, (0, 0, 0))])
+    picture.save(path, "PNG", pnginfo=text)
+
+
+def write_jpeg(result: Result, path: Path, stream: Stream) -> None:
+    _picture(result, stream).save(path, "JPEG", quality=JPEG_QUALITY)
+
+
+def _picture(result: Result, stream: Stream) -> PIL.Image.Image:
+    (plane,) = planes_of(result, stream)
+    if result.layout.kind == "map":
+        plane = np.rint(255 * plane.clip(0, 1)).astype(np.uint8)
+    elif plane.dtype not in (np.uint8, np.uint16):
+        if plane.max() > 65535:
+            raise ValueError(f"PNG holds values up to 65,535, not {plane.max():,}. Save as .tif.")
+        plane = plane.astype(np.uint16)
+    return PIL.Image.fromarray(np.moveaxis(plane, 0, -1) if len(plane) > 1 else plane[0])

@@ -1,0 +1,1 @@
+"""Background work for the interactive front ends."""

@@ -1,0 +1,312 @@
+"""The live controller behind the docks and the notebook: edits in, fresh tiles out."""
+
+import logging
+import math
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from itertools import takewhile
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from ...core.blocks import Window
+from ...core.method import Progress
+from ...core.registry import DEFAULT_METHOD, method_named
+from ..annotations import Annotations
+from ..coordinates import rescaled
+from ..image import Image
+from ..model import Model
+from ..prediction import LABELS, Prediction
+from ..tiles import Tile, in_parallel, thread_count
+from ..training import Lesson, NeedsMarks, prepare
+from ..validation import held_out_accuracy
+from ..windows import area, overlap, whole
+from .canvas import Canvas
+from .runner import Dispatch, Run, Runner
+
+#: Long enough to merge the events of one gesture, and too short to notice.
+DEBOUNCE = 0.01
+#: Results of up to this many values are computed whole; of larger ones, only what is in view.
+WHOLE_VALUES = 128_000_000
+#: A plane of a pyramid is computed whole only up to this many pixels.
+SLIDE_PIXELS = 4096**2
+#: A view is filled from its middle, up to this many values.
+VIEW_VALUES = 96_000_000
+
+
+@dataclass(frozen=True)
+class Training:
+    """The arguments of `prepare`. Images and annotations are compared by identity."""
+
+    images: tuple[Image, ...]
+    annotations: tuple[Annotations | None, ...]
+    method: str = DEFAULT_METHOD
+    options: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    downsample: float = 1.0
+    match: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a front end wants to show."""
+
+    #: What to learn from, or a model to use as it is.
+    source: Training | Model
+    image: Image
+    outputs: tuple[str, ...] = (LABELS,)
+    within: Annotations | None = None
+
+
+class Working(NamedTuple):
+    stage: str
+    share: float
+
+
+class Ready(NamedTuple):
+    """There is a new prediction. Its canvases are empty, and `Painted` events follow."""
+
+    prediction: Prediction
+    canvases: Mapping[str, Canvas]
+    #: All of it will be computed, and not only what is in view.
+    whole: bool
+    notes: tuple[str, ...]
+
+
+class Painted(NamedTuple):
+    output: str
+    #: On the prediction's pixels.
+    tile: Tile
+    values: NDArray[Any]
+
+
+class Shown(NamedTuple):
+    """The view is up to date."""
+
+    #: False where the view holds too much, and only its middle was computed.
+    complete: bool
+
+
+class Completed(NamedTuple):
+    """The whole result has been painted."""
+
+
+class Scored(NamedTuple):
+    """See `held_out_accuracy`."""
+
+    accuracy: Mapping[int, float]
+
+
+class Idle(NamedTuple):
+    """The last event of a request, or of a move of the view, that did not fail."""
+
+
+class Failed(NamedTuple):
+    message: str
+    #: The user has only not drawn enough yet.
+    needs_marks: bool
+
+
+Event = Working | Ready | Painted | Shown | Completed | Scored | Idle | Failed
+
+
+@dataclass
+class _State:
+    """How far a request has got."""
+
+    request: Request
+    lesson: Lesson | None = None
+    model: Model | None = None
+    ready: Ready | None = None
+    accuracy: Mapping[int, float] | None = None
+    completed: bool = False
+    #: A job is at work on tiles, and will notice if the view moves.
+    painting: bool = False
+
+
+class LiveController:
+    """Call it from one thread; ``listener`` is called on that thread too, through ``dispatch``.
+
+    After `update` or `cancel`, no event of an earlier request arrives.
+    """
+
+    def __init__(self, dispatch: Dispatch, listener: Callable[[Event], None]) -> None:
+        self._listener = listener
+        self._runner = Runner(dispatch)
+        self._state: _State | None = None
+        self._view: Tile | None = None
+        self._active = False
+
+    @property
+    def model(self) -> Model | None:
+        """The model of the newest request, once it is trained."""
+        return self._state.model if self._state else None
+
+    @property
+    def lesson(self) -> Lesson | None:
+        return self._state.lesson if self._state else None
+
+    def update(self, request: Request, delay: float = DEBOUNCE) -> None:
+        """Show this instead. A model is reused if only outputs or adjustable options changed."""
+        self._state, self._active = _carried_over(self._state, request), True
+        self._start(self._state, delay)
+
+    def look(self, view: Tile) -> None:
+        """Say what is on screen, in pixels of the image's finest level."""
+        moved, self._view = view != self._view, view
+        state = self._state
+        waiting = state and state.ready and not (state.completed or state.painting)
+        if moved and self._active and state and waiting:
+            state.painting = True
+            self._start(state, DEBOUNCE)
+
+    def cancel(self) -> None:
+        self._active = False
+        self._runner.cancel()
+
+    def wait(self, timeout: float | None = None) -> None:
+        self._runner.wait(timeout)
+
+    def _start(self, state: _State, delay: float) -> None:
+        self._runner.start(partial(self._work, state), self._fail, delay)
+
+    def _fail(self, error: Exception) -> None:
+        self._active = False
+        self._listener(Failed(message_for(error), isinstance(error, NeedsMarks)))
+
+    def _work(self, state: _State, run: Run) -> None:
+        """Each step is skipped if it is done, so a job can resume where a cancelled one stopped."""
+        request = state.request
+        if state.model is None:
+            assert isinstance(request.source, Training)
+            progress = self._progress(run, "Training")
+            progress(0)
+            state.lesson = prepare(**vars(request.source))
+            state.model = state.lesson.learn(progress)
+        if state.ready is None:
+            prediction = state.model.on(request.image, within=request.within)
+            fits, progress = _fits(prediction, request.outputs), self._progress(run, "Labelling")
+            # Regions get their numbers from a pass over everything; without it they stay a mask.
+            canvases = {
+                name: Canvas(prediction, name, prediction.result(name, progress) if fits else None)
+                for name in request.outputs
+            }
+            notes = state.lesson.notes if state.lesson else ()
+            state.ready = Ready(prediction, canvases, fits, notes)
+            self._post(state, run, state.ready)
+        self._follow_view(state, state.ready, run)
+        if state.lesson:
+            if state.accuracy is None:
+                state.accuracy = held_out_accuracy(state.lesson, run.check)
+            self._post(state, run, Scored(state.accuracy))
+        run.post(partial(self._listener, Idle()))
+
+    def _post(self, state: _State, run: Run, event: Event) -> None:
+        """For results. They outlive a job that a move of the view restarts, but not the request."""
+
+        def deliver() -> None:
+            if state is self._state and self._active:
+                self._listener(event)
+
+        run.dispatch(deliver)
+
+    def _follow_view(self, state: _State, ready: Ready, run: Run) -> None:
+        """Paint the view, and then the rest. A move of the view loses no tile that was begun."""
+        image, everything = ready.prediction.image, whole(ready.prediction.plane_shape)
+        while True:
+            state.painting, complete = True, True
+            view = self._view
+            if view and view.plane in set(image.planes()):
+                window = overlap(view.window, whole(image.plane_shape()))
+                window = rescaled(window, image.plane_shape(), ready.prediction.plane_shape)
+                for canvas in ready.canvases.values():
+                    room = area(window) if ready.whole else VIEW_VALUES // canvas.layout.depth
+                    complete = complete and area(window) <= room
+                    self._paint(state, canvas, [Tile(view.plane, _middle(window, room))], view, run)
+            if self._view == view:
+                run.post(partial(self._listener, Shown(complete)))
+            if ready.whole and not state.completed:
+                planes = [Tile(plane, everything) for plane in image.planes()]
+                if all(self._paint(state, c, planes, view, run) for c in ready.canvases.values()):
+                    state.completed = True
+                    self._post(state, run, Completed())
+            # In this order, either `look` starts a job or this one sees the move.
+            state.painting = False
+            if self._view == view:
+                return
+
+    def _paint(
+        self, state: _State, canvas: Canvas, parts: list[Tile], view: Tile | None, run: Run
+    ) -> bool:
+        """Fill these parts, and say whether that was done before the view moved."""
+        tiles = [tile for part in parts if self._view == view for tile in canvas.missing(part)]
+        wanted = takewhile(lambda _: self._view == view, tiles)
+        progress = self._progress(run, "Labelling")
+        results = in_parallel(canvas.result.compute, wanted, ahead=thread_count() + 1)
+        for at, values in enumerate(results):
+            canvas.add(tiles[at], values)
+            self._post(state, run, Painted(canvas.output, tiles[at], values))
+            progress((at + 1) / len(tiles))
+        return self._view == view
+
+    def _progress(self, run: Run, stage: str) -> Progress:
+        return throttled(run, lambda share: self._listener(Working(stage, share)))
+
+
+def throttled(run: Run, show: Progress) -> Progress:
+    """A progress callback that cancels at once, but troubles the front end ten times a second."""
+    due = 0.0
+
+    def progress(share: float) -> None:
+        nonlocal due
+        run.check()
+        if time.monotonic() >= due:
+            due = time.monotonic() + 0.1
+            run.post(partial(show, share))
+
+    return progress
+
+
+def message_for(error: Exception) -> str:
+    """What to tell the user. An error that is not about their input is logged in full."""
+    if isinstance(error, ValueError):
+        return str(error)
+    logging.getLogger("napari_nnseg").error("Unexpected error", exc_info=error)
+    return f"{type(error).__name__}: {error}"
+
+
+def _middle(window: Window, room: int) -> Window:
+    """With the same centre and proportions, and at most about ``room`` pixels."""
+    cut = 1 - math.sqrt(min(room / max(area(window), 1), 1))
+    rows, columns = (
+        slice(span.start + margin, span.stop - margin)
+        for span in window
+        for margin in [int(cut * (span.stop - span.start - 1) / 2)]
+    )
+    return rows, columns
+
+
+def _fits(prediction: Prediction, outputs: tuple[str, ...]) -> bool:
+    slide = len(prediction.image.levels) > 1 and math.prod(prediction.plane_shape) > SLIDE_PIXELS
+    values = sum(math.prod(prediction.layout(output).shape) for output in outputs)
+    return values <= WHOLE_VALUES and not slide
+
+
+def _carried_over(old: _State | None, request: Request) -> _State:
+    new = request.source
+    if isinstance(new, Model):
+        return _State(request, model=new)
+    if old and old.model and old.lesson and isinstance(before := old.request.source, Training):
+        specs = method_named(new.method).options.specs()
+        adjustable = {s.name: new.options.get(s.name, s.default) for s in specs if s.adjustable}
+        if replace(before, options={**before.options, **adjustable}) == replace(
+            new, options={**new.options, **adjustable}
+        ):
+            with suppress(ValueError):  # Training again reports a bad value in the usual way.
+                return _State(
+                    request, old.lesson, old.model.adjusted(**adjustable), None, old.accuracy
+                )
+    return _State(request)

@@ -1,0 +1,114 @@
+"""The area of each class, for a whole image or for each drawn region."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.method import Progress
+from ..image import Plane
+from ..result import Result
+from ..stored import mapped
+from ..tiles import Tile
+from .components import runs_of
+from .drawn_regions import NONE_ON_THE_IMAGE, DrawnRegions
+from .labels import (
+    ClassChoice,
+    as_result,
+    check_measurable,
+    class_names,
+    ignored_ids,
+    physical_sizes,
+)
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def class_areas(
+    result: Any,
+    regions: Any = None,
+    progress: Progress | None = None,
+    *,
+    ignore: ClassChoice = (),
+    **source: Any,
+) -> "pd.DataFrame":
+    """A table with a row for each class, in each region and plane.
+
+    Parameters
+    ----------
+    result : array, or ``model.on(image)``
+        The labels. They are read a tile at a time.
+    regions : Annotations or array
+        Each shape is a region, and so is each value of a mask. Regions may overlap.
+    ignore : names or ids
+        Classes to leave out of ``share``, beside those whose name ends in ``*``.
+    classes, image, axes, pixel_size, spacing
+        For an array: ``model.classes`` gives the names, and the image its axes and pixel size.
+
+    Returns
+    -------
+    ``pixels``; ``area_um2`` and ``volume_um3`` where the pixel size is known; ``share``, of the
+    pixels that have a class that is not ignored; and ``share_of_all`` pixels.
+    """
+    import pandas as pd
+
+    result, _ = as_result(result, **source)
+    check_measurable(result)
+    ignored, layout = ignored_ids(result.classes, ignore), result.layout
+    drawn = None if regions is None else DrawnRegions(regions, result)
+    counts: dict[tuple[int, Plane], Counter[int]] = defaultdict(Counter)
+    for tile, in_tile in mapped(result, partial(_count_tile, result, drawn), progress):
+        for region, id, pixels in in_tile:
+            counts[region, tile.plane][id] += pixels
+    if not counts:
+        raise ValueError(NONE_ON_THE_IMAGE)
+    for region in drawn.outside if drawn else ():
+        counts[region, (0,) * len(layout.plane_axes)] = Counter()
+
+    # Numbers of regions are no classes: a row for each, in each plane, would be mostly zeros.
+    listed = {each.id for each in result.classes} if layout.kind == "labels" else set()
+    rows = []
+    for region, plane in sorted(counts):
+        found = counts[region, plane]
+        total = found.total()
+        counted = total - sum(found[id] for id in ignored | {0})
+        place = (region, drawn.name(region), *plane) if drawn else plane
+        for id in sorted((listed | found.keys()) - {0}):
+            share = found[id] / counted if counted and id not in ignored else np.nan
+            rows.append((*place, id, found[id], share, found[id] / total if total else np.nan))
+    places = [*(("region", "region_name") if drawn else ()), *layout.plane_axes.lower()]
+    table = pd.DataFrame(rows, columns=[*places, "class_id", "pixels", "share", "share_of_all"])
+    table.insert(
+        len(places), "class", class_names(result.classes if listed else (), table.class_id)
+    )
+    for heading, size in physical_sizes(result).items():
+        table.insert(table.columns.get_loc("share"), heading, table.pixels * size)
+    return table
+
+
+def _count_tile(
+    result: Result, drawn: DrawnRegions | None, tile: Tile
+) -> list[tuple[int, int, int]]:
+    """Region, label and pixels. A tile that no region touches is not computed."""
+    if drawn is None:
+        return [(0, *pair) for pair in _histogram(result.compute(tile)[0])]
+    shapes, paint = drawn.shapes_in(tile), drawn.painted_in(tile)
+    if not shapes and not paint.any():
+        return []
+    labels = result.compute(tile)[0]
+    found = [
+        (number, *pair) for number, box, mask in shapes for pair in _histogram(labels[box][mask])
+    ]
+    both = paint[paint != 0].astype(np.int64) << 32 | labels[paint != 0].astype(np.int64)
+    return found + [(*divmod(key, 2**32), pixels) for key, pixels in _histogram(both)]
+
+
+def _histogram(values: NDArray[Any]) -> Iterator[tuple[int, int]]:
+    runs = runs_of(values)
+    ids, members = np.unique(runs.values, return_inverse=True)
+    pixels = np.bincount(members, runs.lengths)
+    return zip(map(int, ids.tolist()), pixels.astype(np.int64).tolist(), strict=True)
