@@ -7,7 +7,7 @@ from skimage import data
 
 from napari_nnseg.core.trace import selection
 from napari_nnseg.core.trace.features import Scan, Triples
-from napari_nnseg.core.trace.functionals import FULL, STEADY
+from napari_nnseg.core.trace.functionals import FULL, STEADY, Over
 from napari_nnseg.core.trace.lines import segments
 from napari_nnseg.core.trace.rules import Discriminant, NearestMean
 
@@ -63,11 +63,24 @@ def along(name, lengths, brightness):
 
 
 def test_lines_are_cut_at_the_steepest_changes_above_the_noise():
-    profiles = np.float32([[0, 0, 1, 4, 5, 5, 5.1, 5, 2, 2, 9, 9, 3]])
-    found = segments(profiles, np.array([0, 10]), noise=0.5)
-    assert found.lengths.tolist() == [3, 5, 2, 2, 1]
-    np.testing.assert_allclose(found.brightness, [1 / 3, 4.82, 2, 9, 3], rtol=1e-6)
-    assert found.firsts.tolist() == [0, 3]
+    profiles = np.float32([[0, 0, 1, 4, 5, 5, 5.1, 5, 2, 2], [9, 9, *[3] * 8]]).T[..., None]
+    lengths, brightness = segments(profiles.copy(), np.array([[10], [3]]), noise=0.5)
+    assert lengths.T.tolist() == [[[3, 5, 2], [2, 1, 0]]]
+    np.testing.assert_allclose(brightness.T, [[[1 / 3, 4.82, 2], [9, 3, 0]]], rtol=1e-6)
+
+
+@pytest.mark.parametrize("length", [2, 255, 256, 512])
+def test_lines_of_any_length_are_cut_alike(length):
+    profile = np.float32(np.arange(length) % 2 + np.random.default_rng(0).random(length))
+    found = segments(profile.reshape(-1, 1, 1).copy(), np.array([[length]]), noise=0.001)
+    np.testing.assert_allclose(np.array(found)[..., 0, 0], cut(profile, 0.001), atol=1e-4)
+
+
+def test_quantiles_are_right_for_any_number_of_lines():
+    for count in range(2, 65):
+        values = np.random.default_rng(count).random((count, 200), np.float32)
+        found = [Over(values, wraps=False).quantile(at / (count - 1)) for at in range(count)]
+        np.testing.assert_array_equal(found, np.sort(values, axis=0))
 
 
 def test_every_feature_is_what_its_name_says():

@@ -12,8 +12,9 @@ from .examples import LARGEST_TILE, SMALLEST_TILE
 from .functionals import OVER, TRACE, Bank, Over, along_lines
 from .lines import scanning_lines, segments
 
-# Tiles are scanned together, in batches that fit the processor's cache.
-_BATCH_SAMPLES = 200_000
+# Tiles are scanned together. Larger batches leave the cache; in smaller ones, threads wait on
+# Python's lock.
+_BATCH_SAMPLES = 500_000
 
 
 def _shrinking(side: int, smaller: int) -> Floats:
@@ -43,11 +44,11 @@ class Scan:
             shrinking = _shrinking(planes.shape[-1], self.side)
             planes = shrinking @ planes @ shrinking.T
         lines = scanning_lines(self.side, self.n_angles, self.n_offsets)
-        profiles = (lines.sampler @ planes.reshape(len(planes), -1).T).T
-        along = along_lines(segments(profiles, lines.starts, noise))
-        traces = np.stack([TRACE[name](*along) for name in names])
-        traces = traces.reshape(len(names), -1, self.n_angles, self.n_offsets)
-        return np.ascontiguousarray(traces.transpose(3, 2, 0, 1))
+        profiles = lines.sampler @ planes.reshape(len(planes), -1).T
+        profiles = profiles.reshape(-1, len(lines.lengths), len(planes))
+        along = along_lines(segments(profiles, lines.lengths, noise))
+        traces = np.stack([TRACE[name](*along) for name in names], axis=1)
+        return traces.reshape(self.n_offsets, self.n_angles, len(names), -1)
 
 
 @dataclass(frozen=True)
