@@ -7,12 +7,11 @@ from pathlib import Path
 
 import numpy as np
 import tifffile
-from skimage.data import binary_blobs
 
 import napari_nnseg as nnseg
 
 from . import marks, peers
-from .cases import DATA_SETS, Case, load_cases, mean_iou
+from .cases import DATA_SETS, Case, load_cases, mean_iou, noisy_blobs
 from .mosaics import tissue_mosaic
 
 PEER = "scikit-image"
@@ -74,11 +73,6 @@ def depth(data: Path, seed: int) -> Iterator[Row]:
 
     for name, axes in ("adaptive, plane by plane", "TYX"), ("adaptive, as a volume", "ZYX"):
         yield name, [score(*volume, axes) for volume in volumes]
-
-
-def noisy_blobs() -> tuple[np.ndarray, np.ndarray]:
-    blobs = binary_blobs(192, 0.12, n_dim=3, volume_fraction=0.3, rng=0)[:32]
-    return np.random.default_rng(0).normal(blobs, 1.5).astype("f4"), blobs.astype("u1") + 1
 
 
 def print_table(title: str, columns: Sequence[str], rows: Iterator[Row]) -> None:

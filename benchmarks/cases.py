@@ -7,6 +7,7 @@ from pathlib import Path
 
 import imageio.v3 as iio
 import numpy as np
+from skimage.data import binary_blobs
 
 DATA_SETS = ("glas", "isbi2012", "bbbc039", "dsb2018", "wbc", "prague", "outex")
 #: The images that speed is measured on.
@@ -69,6 +70,11 @@ def mirrored(case: Case, size: int) -> Case:
         marks=grown(case.marks, "constant"),
         truth=grown(case.truth, "symmetric"),
     )
+
+
+def noisy_blobs() -> tuple[np.ndarray, np.ndarray]:
+    blobs = binary_blobs(192, 0.12, n_dim=3, volume_fraction=0.3, rng=0)[:32]
+    return np.random.default_rng(0).normal(blobs, 1.5).astype("f4"), blobs.astype("u1") + 1
 
 
 def best_time(work: Callable[[], object], repeats: int = 3) -> float:

@@ -7,8 +7,7 @@ from scipy import ndimage
 from skimage import data, draw
 
 import napari_nnseg as nnseg
-from benchmarks.accuracy import noisy_blobs
-from benchmarks.cases import Case, mean_iou
+from benchmarks.cases import Case, mean_iou, noisy_blobs
 from benchmarks.marks import fresh_rectangles, thin_strokes
 from napari_nnseg.core.blocks import Block
 from napari_nnseg.pipeline.windows import grown, relative, whole
