@@ -1,6 +1,7 @@
 """Pixel values and results as pictures that a browser can decode."""
 
 import io
+import zlib
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -85,7 +86,9 @@ def result_picture(
 def encoded(picture: PIL.Image.Image, exact: bool = True) -> bytes:
     file = io.BytesIO()
     if exact:
-        picture.save(file, "PNG", compress_level=1, bits=8)
+        # Labels are runs of one value, so looking for nothing else is quicker and smaller.
+        strategy = zlib.Z_RLE if picture.mode == "P" else zlib.Z_DEFAULT_STRATEGY
+        picture.save(file, "PNG", compress_level=1, compress_type=strategy, bits=8)
     else:
         picture.save(file, "JPEG", quality=90, subsampling=0)
     return file.getvalue()

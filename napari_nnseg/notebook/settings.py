@@ -8,7 +8,7 @@ from ..core.options import Options, option
 from ..core.registry import METHODS, method_named
 from ..pipeline.annotations import Annotations
 from ..pipeline.image import Image
-from ..pipeline.live.controller import Request, Training
+from ..pipeline.live.requests import Request, Training
 from ..pipeline.prediction import LABELS, PROBABILITIES, UNCERTAINTY
 
 

@@ -159,10 +159,38 @@ def test_adjusting_or_adding_an_output_does_not_train_again(front):
     adjusted = live.Training(first.source.images, (None,), "edges", {"threshold": 0.7})
     front.controller.update(live.Request(adjusted, small, ("regions",)))
     front.until()
-    assert front.controller.lesson is lesson
+    assert front.controller.lesson.data is lesson.data
     expected = nnseg.train(small, None, "edges", threshold=0.7).predict(small, output="regions")
     np.testing.assert_array_equal(front.painted(small.shape), expected)
     assert expected.max() > 1
+
+
+def boxes(*names, second=(20, 16, 16, 16)):
+    shapes = nnseg.Shape.rectangle(2, 2, 12, 7, 1), nnseg.Shape.rectangle(*second, 2)
+    classes = (nnseg.LabelClass(id, name, f"#00000{len(name)}") for id, name in enumerate(names, 1))
+    return nnseg.Annotations(shapes, tuple(classes))
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "kept"),
+    [
+        ([boxes("a", "b")], [boxes("b", "glass*")], True),
+        ([boxes("a", "b")], [boxes("a", "b", "empty")], True),
+        ([boxes("a", "b")], [boxes("a", "b", second=(21, 16, 16, 16))], False),
+        ([boxes("a", "b")] * 2, [boxes("x", "y")] * 2, True),
+        ([boxes("a", "b")] * 2, [boxes("a", "b"), boxes("b", "a")], False),
+    ],
+)
+def test_names_and_colours_train_again_only_if_they_join_other_marks(front, first, second, kept):
+    images, models = (as_image(discs()[0]),) * len(first), []
+    for marks in (first, second):
+        front.controller.update(live.Request(live.Training(images, tuple(marks), "cpn"), images[0]))
+        front.until()
+        models.append(front.controller.model)
+    assert (models[0].intake is models[1].intake) == kept
+    fresh = nnseg.train(list(images), second, "cpn")
+    assert (models[1].classes, models[1].ids) == (fresh.classes, fresh.ids)
+    np.testing.assert_array_equal(*(each.predict_proba(images[0]) for each in (models[1], fresh)))
 
 
 @pytest.mark.parametrize(

@@ -4,8 +4,7 @@ import logging
 import math
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass
 from functools import partial
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -14,51 +13,28 @@ from numpy.typing import NDArray
 
 from ...core.blocks import Window
 from ...core.method import Progress
-from ...core.registry import DEFAULT_METHOD, method_named
-from ..annotations import Annotations
 from ..coordinates import rescaled
-from ..image import Image
 from ..model import Model
-from ..prediction import LABELS, Prediction
+from ..prediction import Prediction
 from ..tiles import Tile, in_parallel, thread_count
 from ..training import Lesson, NeedsMarks, prepare
 from ..validation import held_out_accuracy
 from ..windows import area, overlap, whole
 from .canvas import Canvas
+from .requests import Request, Training, reused
 from .runner import Dispatch, Run, Runner
 
 #: Long enough to merge the events of one gesture, and too short to notice.
 DEBOUNCE = 0.01
+#: Scoring waits this long, so that the front end has the processor to draw the labels first.
+SCORING_DELAY = 0.06
 #: Results of up to this many values are computed whole; of larger ones, only what is in view.
 WHOLE_VALUES = 128_000_000
 #: A plane of a pyramid is computed whole only up to this many pixels.
 SLIDE_PIXELS = 4096**2
 #: A view is filled from its middle, up to this many values.
 VIEW_VALUES = 96_000_000
-
-
-@dataclass(frozen=True)
-class Training:
-    """The arguments of `prepare`. Images and annotations are compared by identity."""
-
-    images: tuple[Image, ...]
-    annotations: tuple[Annotations | None, ...]
-    method: str = DEFAULT_METHOD
-    options: Mapping[str, Any] = field(default_factory=dict)
-    seed: int = 0
-    downsample: float = 1.0
-    match: bool = False
-
-
-@dataclass(frozen=True)
-class Request:
-    """What a front end wants to show."""
-
-    #: What to learn from, or a model to use as it is.
-    source: Training | Model
-    image: Image
-    outputs: tuple[str, ...] = (LABELS,)
-    within: Annotations | None = None
+_PROGRESS_EVERY = 0.1
 
 
 class Working(NamedTuple):
@@ -150,7 +126,7 @@ class LiveController:
         return self._state.lesson if self._state else None
 
     def update(self, request: Request, delay: float = DEBOUNCE) -> None:
-        """Show this instead. A model is reused if only outputs or adjustable options changed."""
+        """Show this instead. The last model is kept where training would give the same."""
         self._state, self._active = _carried_over(self._state, request), True
         self._start(self._state, delay)
 
@@ -183,7 +159,6 @@ class LiveController:
         if state.model is None:
             assert isinstance(request.source, Training)
             progress = self._progress(run, "Training")
-            progress(0)
             state.lesson = prepare(**vars(request.source))
             state.model = state.lesson.learn(progress)
         if state.ready is None:
@@ -200,6 +175,8 @@ class LiveController:
         self._follow_view(state, state.ready, run)
         if state.lesson:
             if state.accuracy is None:
+                run.stopped.wait(SCORING_DELAY)
+                run.check()
                 state.accuracy = held_out_accuracy(state.lesson, run.check)
             self._post(state, run, Scored(state.accuracy))
         run.post(partial(self._listener, Idle()))
@@ -258,13 +235,13 @@ class LiveController:
 
 def throttled(run: Run, show: Progress) -> Progress:
     """A progress callback that cancels at once, but troubles the front end ten times a second."""
-    due = 0.0
+    due = time.monotonic() + _PROGRESS_EVERY
 
     def progress(share: float) -> None:
         nonlocal due
         run.check()
         if time.monotonic() >= due:
-            due = time.monotonic() + 0.1
+            due = time.monotonic() + _PROGRESS_EVERY
             run.post(partial(show, share))
 
     return progress
@@ -299,14 +276,7 @@ def _carried_over(old: _State | None, request: Request) -> _State:
     new = request.source
     if isinstance(new, Model):
         return _State(request, model=new)
-    if old and old.model and old.lesson and isinstance(before := old.request.source, Training):
-        specs = method_named(new.method).options.specs()
-        adjustable = {s.name: new.options.get(s.name, s.default) for s in specs if s.adjustable}
-        if replace(before, options={**before.options, **adjustable}) == replace(
-            new, options={**new.options, **adjustable}
-        ):
-            with suppress(ValueError):  # Training again reports a bad value in the usual way.
-                return _State(
-                    request, old.lesson, old.model.adjusted(**adjustable), None, old.accuracy
-                )
-    return _State(request)
+    if not (old and old.model and old.lesson and isinstance(old.request.source, Training)):
+        return _State(request)
+    kept = reused(old.lesson, old.model, old.request.source, new)
+    return _State(request, *kept, accuracy=old.accuracy) if kept else _State(request)

@@ -1,0 +1,74 @@
+"""What a front end asks for, and when the last model will do for it."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ...core.registry import DEFAULT_METHOD, method_named
+from ..annotations import Annotations
+from ..classes import LabelClass, merged_classes
+from ..image import Image
+from ..model import Model
+from ..prediction import LABELS
+from ..training import Lesson
+
+
+@dataclass(frozen=True)
+class Training:
+    """The arguments of `prepare`. Images and painted marks are compared by identity."""
+
+    images: tuple[Image, ...]
+    annotations: tuple[Annotations | None, ...]
+    method: str = DEFAULT_METHOD
+    options: Mapping[str, Any] = field(default_factory=dict)
+    seed: int = 0
+    downsample: float = 1.0
+    match: bool = False
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a front end wants to show."""
+
+    #: What to learn from, or a model to use as it is.
+    source: Training | Model
+    image: Image
+    outputs: tuple[str, ...] = (LABELS,)
+    within: Annotations | None = None
+
+
+def reused(
+    lesson: Lesson, model: Model, old: Training, new: Training
+) -> tuple[Lesson, Model] | None:
+    """What ``new`` would give, if only the list of classes or an adjustable option differs."""
+    specs = method_named(new.method).options.specs()
+    adjustable = {s.name: new.options.get(s.name, s.default) for s in specs if s.adjustable}
+    before, now = (
+        replace(each, annotations=(), options={**each.options, **adjustable}) for each in (old, new)
+    )
+    # Training again reports a bad value in the usual way.
+    with suppress(ValueError):
+        if before == now and (classes := _classes_for_same_marks(lesson, old, new)) is not None:
+            if not model.fitted.own_classes():
+                model = replace(model, classes=classes)
+            return replace(lesson, classes=classes), model.adjusted(**adjustable)
+    return None
+
+
+def _classes_for_same_marks(
+    lesson: Lesson, old: Training, new: Training
+) -> tuple[LabelClass, ...] | None:
+    if old.annotations == new.annotations:
+        return lesson.classes
+    before, now = ([each or Annotations() for each in t.annotations] for t in (old, new))
+    if any(
+        a.painted is not b.painted or a.shapes != b.shapes for a, b in zip(before, now, strict=True)
+    ):
+        return None
+    (listed, old_ids), (classes, new_ids) = (
+        merged_classes([each.classes for each in marks]) for marks in (before, now)
+    )
+    # Names join the classes of several images, and paint may hold ids that no list has.
+    same_ids = all(a.items() <= b.items() for a, b in zip(old_ids, new_ids, strict=True))
+    return classes if same_ids and listed == lesson.classes else None
