@@ -42,6 +42,7 @@ class Session:
         camera, dims = viewer.scene.camera.events, viewer.dims.events
         for moved in (camera.center, camera.zoom, dims.point, viewer.canvas.events.size):
             moved.connect(self._look)
+        dims.point.connect(self._name_sliders)
 
     @property
     def model(self) -> Model | None:
@@ -85,6 +86,10 @@ class Session:
 
     def _overlays(self) -> list[Overlay]:
         return list(self._subject.overlays.values()) if self._subject else []
+
+    def _name_sliders(self) -> None:
+        for overlay in self._overlays():
+            overlay.name_slider()
 
     def _look(self) -> None:
         if self._subject and self._request:

@@ -13,8 +13,6 @@ from .layers.overlay import Overlay
 from .layers.shape_marks import ShapeMarks
 from .layers.source import Source
 
-_LINE_MODES = ("add_line", "add_path", "add_polyline")
-
 
 class Subject:
     def __init__(self, viewer: Viewer, layer: layers.Image, edited: Callable[[], None]) -> None:
@@ -53,12 +51,9 @@ class Subject:
         return layers.Layer.create(*marks_layer(self.source, annotations, strokes))
 
     def fit_outline(self) -> None:
-        """The next shape's outline shows at the present zoom."""
-        marks = self.marks
-        # A line marks the pixels under its width, so that one is the user's to set.
-        if isinstance(marks, ShapeMarks) and marks.ours and marks.layer.mode not in _LINE_MODES:
-            with marks.layer.block_update_properties():
-                marks.layer.current_edge_width = outline_width(self.source)
+        """The shapes' outlines show at the present zoom."""
+        if isinstance(self.marks, ShapeMarks) and self.marks.ours:
+            self.marks.set_outlines(outline_width(self.source))
 
     def marks_for_new_axes(self) -> layers.Shapes | None:
         """A training layer to take the place of one that has too many or too few dimensions."""

@@ -13,7 +13,7 @@ from qtpy.QtCore import QTimer
 
 from ..pipeline.annotations import Annotations
 from ..pipeline.classes import default_class
-from ..pipeline.live.controller import Training
+from ..pipeline.live.requests import Training
 from ..pipeline.training import NeedsMarks
 from .layers.marks import DIMS, LEGEND, MarkLayer
 from .layers.shape_marks import ShapeMarks
@@ -21,6 +21,9 @@ from .layers.source import OUTPUT, Source
 from .layers.stroke_marks import StrokeMarks
 from .session import Session
 from .subject import Subject
+
+# In milliseconds. Outlines are redrawn once the wheel rests, since hundreds take a moment.
+_ZOOM_PAUSE = 80
 
 
 @dataclass
@@ -59,7 +62,9 @@ class Workspace:
         events.inserted.connect(lambda event: self._on_inserted(event.value))
         events.removed.connect(self._on_removed)
         events.renamed.connect(self._announce)
-        viewer.scene.camera.events.zoom.connect(self._on_zoom)
+        self._zoom_timer = QTimer(singleShot=True, interval=_ZOOM_PAUSE)
+        self._zoom_timer.timeout.connect(self._after_zoom)
+        viewer.scene.camera.events.zoom.connect(lambda: self._zoom_timer.start())
 
     @property
     def marks(self) -> MarkLayer | None:
@@ -246,8 +251,10 @@ class Workspace:
         classed = [e for e in self.markable() if e in arrived and e.metadata.get(LEGEND)]
         marks = [each for each in classed if DIMS in each.metadata and each is not current]
         images = [each for each in self.images() if each in arrived]
-        if marks and images:
-            self.select(images[-1])
+        # Follow a file that is opened, or marks would go on the image that it covers.
+        opened = [each for each in images if each.visible and (marks or each.source.path)]
+        if opened:
+            self.select(opened[-1])
         elif self.subject is None and arrived:
             self._select_likely()
         elif marks:
@@ -272,7 +279,7 @@ class Workspace:
                 matters = True
         self.edit() if matters else self.changed.emit()
 
-    def _on_zoom(self) -> None:
+    def _after_zoom(self) -> None:
         if self.subject:
             self.subject.fit_outline()
 

@@ -83,8 +83,8 @@ def close(viewer):
 
 def on_screen(viewer, dock):
     """Show the window, and return the widget that takes the mouse."""
+    viewer.show()  # This restores the size of the last window that was closed.
     viewer.window.resize(1200, 760)
-    viewer.show()
     window = dock.native.window()
     QTest.qWaitForWindowExposed(window)
     QTest.qWait(100)

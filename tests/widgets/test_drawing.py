@@ -60,6 +60,44 @@ def test_no_number_key_changes_a_shape(viewer):
     assert dock.workspace.marks.current == 2
 
 
+def test_a_click_with_a_drawing_tool_marks_nothing(viewer):
+    dock = user.started(viewer)
+    canvas, marks, model = user.on_screen(viewer, dock), dock.workspace.marks, dock.session.model
+    point = user.screen_point(viewer, viewer.layers[0], (60, 30))
+    for mode in ("add_rectangle", "add_ellipse"):
+        marks.layer.mode = mode
+        user.drag(canvas, point, point + QPoint(1, 0))
+        user.mouse(canvas, "press", point)
+        user.mouse(canvas, "release", point)
+    assert (marks.layer.nshapes, user.settle(dock).session.model) == (len(user.BOXES), model)
+    user.drag(canvas, point, point + QPoint(30, 30))
+    assert marks.layer.nshapes == len(user.BOXES) + 1
+    assert user.settle(dock).session.model is not model
+
+
+def test_ticking_ignore_by_its_box_or_its_word_leaves_the_class_and_tool(viewer):
+    dock = user.started(viewer)
+    user.on_screen(viewer, dock)
+    marks, table = dock.workspace.marks, dock.classes.table
+    marks.layer.mode, cell = "select", table.visualItemRect(table.item(1, 3))
+    for x, name in ((cell.right() - 8, "disc*"), (cell.left() + 10, "disc")):
+        at = QPoint(x, cell.center().y())
+        QTest.mouseClick(table.viewport(), Qt.MouseButton.LeftButton, pos=at)
+        assert (marks.legend[2].name, marks.current, marks.layer.mode) == (name, 1, "select")
+        assert table.currentRow() == 0
+
+
+def test_outlines_show_at_any_zoom_and_lines_keep_their_width(viewer):
+    dock = user.started(viewer)
+    layer = dock.workspace.marks.layer
+    layer.add_paths([[60, 2], [60, 20]], edge_width=2)
+    model = user.settle(dock).session.model
+    for zoom, width in ((0.035, 100), (3.5, 1)):
+        viewer.scene.camera.zoom = zoom
+        user.until(lambda: layer.edge_width == [width] * len(user.BOXES) + [2])  # noqa: B023
+    assert user.settle(dock).session.model is model
+
+
 def test_one_gesture_trains_once(viewer, monkeypatch):
     dock = user.started(viewer)
     canvas, edits = user.on_screen(viewer, dock), []

@@ -11,7 +11,12 @@ import napari_nnseg as nnseg
 from napari_nnseg import read_labels
 from napari_nnseg.io.images import opening as images
 from napari_nnseg.io.results.exports import write_result
+from napari_nnseg.notebook.sketch import Sketch
+from napari_nnseg.pipeline.image import as_image
 from napari_nnseg.pipeline.live import controller as live
+from napari_nnseg.pipeline.marks import Marks
+from napari_nnseg.pipeline.tiles import Tile
+from napari_nnseg.pipeline.windows import whole
 from napari_nnseg.widgets.demo import open_dock
 from napari_nnseg.widgets.panels.inputs import NEW_STROKES
 from tests.scenes import discs
@@ -222,3 +227,41 @@ def test_saved_labels_reopen_on_their_image_and_can_be_measured(viewer, tmp_path
     )
     user.click(dock, dock.objects)
     assert len(dock.table.frame) == 4
+
+
+def test_marks_that_are_opened_after_another_image_go_on_that_image(viewer, tmp_path):
+    dock = user.started(viewer)
+    first, other = dock.workspace.subject, 255 - discs()[0]
+    drawn = first.annotations()
+    tifffile.imwrite(tmp_path / "next.tif", other)
+    nnseg.write_annotations(tmp_path / "next.geojson", user.rectangles(user.BOXES[1:3]))
+    (layer,) = viewer.open(tmp_path / "next.tif", plugin="napari-nnseg")
+    assert user.settle(dock).workspace.subject.source.layer is layer
+    viewer.open(tmp_path / "next.geojson", plugin="napari-nnseg")
+    expected = nnseg.segment(other, user.rectangles(user.BOXES[1:3]), "cpn")
+    np.testing.assert_array_equal(user.labels(user.settle(dock)), expected)
+    assert first.annotations() is drawn
+    viewer.add_image(other, name="from the console")
+    assert user.settle(dock).workspace.subject.source.layer is layer
+
+
+def test_marks_go_from_the_notebook_to_napari_and_back(viewer, tmp_path, answer):
+    image = discs()[0]
+    sketch = Sketch(as_image(image), user.rectangles())
+    sketch.put_class(7, name="<b>é, =*", colour="#123456")
+    sketch.put_class(300, name="empty")
+    sketch.add_stroke("line", 7, (), [(10.5, 70.5), (20.5, 75.5), (30.5, 70.5)], 5)
+    sketch.add_stroke("dab", 2, (), [(22.5, 74.5)], 8)
+    nnseg.write_annotations(tmp_path / "there.geojson", sketch.annotations)
+    dock = user.settle(open_dock(viewer, image, method="cpn"))
+    answer("files_to_open", [tmp_path / "there.geojson"])
+    user.click(dock, dock.files.buttons["open_marks"])
+    expected = nnseg.segment(image, sketch.annotations, "cpn")
+    np.testing.assert_array_equal(user.labels(dock), expected)
+    answer("file_to_save", tmp_path / "back.geojson")
+    user.click(dock, dock.files.buttons["save_marks"])
+    back = Sketch(as_image(image), nnseg.read_annotations(tmp_path / "back.geojson")).annotations
+    assert back.classes == sketch.annotations.classes
+    everything = Tile((), whole(image.shape))
+    marked = (Marks(a, as_image(image), image.shape) for a in (back, sketch.annotations))
+    np.testing.assert_array_equal(*(each.ids(everything) for each in marked))

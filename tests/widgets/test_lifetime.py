@@ -129,6 +129,19 @@ def test_painted_corrections_survive_retraining(viewer):
     np.testing.assert_array_equal(user.labels(dock), expected)
 
 
+def test_renaming_a_class_keeps_the_model_and_the_corrections_in_view(viewer):
+    dock = user.started(viewer)
+    corrected, intake = user.shown(dock), dock.session.model.intake
+    corrected.paint((90, 5), 2)
+    label = nnseg.LabelClass(2, "glass*", "#ff0000")
+    dock.workspace.marks.update(2, label)
+    assert (user.shown(user.settle(dock)), corrected.data[90, 5]) == (corrected, 2)
+    assert dock.session.model.intake is intake
+    assert dock.session.model.classes[1] == label
+    assert dock.workspace.subject.overlays["labels"].result()(None).classes[1] == label
+    np.testing.assert_array_equal(corrected.get_color(2), (1, 0, 0, 1))
+
+
 def test_a_change_from_the_console_is_kept_too(viewer):
     dock = user.started(viewer)
     changed = user.shown(dock)

@@ -229,3 +229,14 @@ def test_labels_are_limited_to_regions_or_a_mask(viewer):
     assert user.labels(user.settle(dock))[85, 5]
     viewer.layers.remove(regions)
     np.testing.assert_array_equal(user.labels(user.settle(dock)), everything)
+
+
+def test_bringing_a_shape_to_the_front_counts_as_an_edit(viewer):
+    boxes = [*user.BOXES, (20, 16, 16, 8, 1)]
+    dock = user.started(viewer, annotations=user.rectangles(boxes))
+    layer = dock.workspace.marks.layer
+    layer.selected_data = {2}
+    layer.move_to_front()
+    marks = user.settle(dock).workspace.subject.annotations()
+    assert marks.shapes[-1].geometry.bounds == (20, 16, 36, 32)
+    np.testing.assert_array_equal(user.labels(dock), nnseg.segment(discs()[0], marks, "cpn"))

@@ -82,7 +82,7 @@ def test_sliders_update_the_layer_in_place(viewer):
     dock.live.value = False
     dock.controls.widgets["threshold"].value = 0.05
     user.settle(dock)
-    assert dock.session.controller.lesson is lesson
+    assert dock.session.controller.lesson.data is lesson.data
     assert np.count_nonzero(user.labels(dock)) > np.count_nonzero(before)
     assert user.shown(dock) is layer
 
@@ -147,3 +147,17 @@ def test_names_stay_text(viewer):
     for label in dock.native.findChildren(QLabel):
         assert "<" not in label.toolTip()
         assert "<" not in label.text() or label.textFormat().name == "PlainText"
+
+
+@pytest.mark.parametrize("output", ["probabilities", "mosaic"])
+def test_the_slider_names_the_class_in_view(viewer, output):
+    dock = user.started(viewer)
+    dock.outputs[output].value = True
+    user.settle(dock)
+    assert viewer.dims.axis_labels[0] == user.CLASSES[viewer.dims.current_step[0]].name
+    for at in (0, 1):
+        viewer.dims.set_current_step(0, at)
+        assert viewer.dims.axis_labels[0] == user.CLASSES[at].name
+    dock.workspace.marks.update(2, user.CLASSES[1]._replace(name="cell"))
+    user.settle(dock)
+    assert viewer.dims.axis_labels[0] == "cell"

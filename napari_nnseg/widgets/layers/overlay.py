@@ -79,7 +79,9 @@ class Overlay:
         self._notice_edits()
         kept = old and old.complete and self.corrected and self.in_viewer
         if old and kept and _same(old.canvas.prediction, canvas.prediction):
-            self._newest = old
+            # The same labels, though their classes may have other names and colours.
+            old.canvas, self._newest = canvas, old
+            self.layer.colormap = _colormap(old)
             return
         rgb = source.layer.rgb and layout.axes.endswith("S")
         own = [a for a in layout.axes if a not in source.dims and not (rgb and a == "S")]
@@ -109,6 +111,7 @@ class Overlay:
                 self._replace(self._newest)
             finally:
                 self._updating = False
+            self.name_slider()
         elif dirty and self.in_viewer:
             self.layer.refresh(extent=False, thumbnail=bool(self._shown and self._shown.complete))
 
@@ -123,6 +126,16 @@ class Overlay:
         if self._shown and self.in_viewer:
             for name, value in self._placement(self._shown).items():
                 setattr(self.layer, name, value)
+            self.name_slider()
+
+    def name_slider(self) -> None:
+        """Where each class has a plane, the slider bears the name of the one in view."""
+        shown, layer, dims = self._shown, self.layer, self.source.viewer.dims
+        if shown and shown.dims[0] == "K" and self.in_viewer and dims.ndim >= layer.ndim:
+            classes = shown.canvas.prediction.model.classes
+            at = np.clip(round(layer.world_to_data(dims.point)[0]), 0, len(classes) - 1)
+            if layer.axis_labels[0] != classes[at].name:
+                layer.axis_labels = (classes[at].name, *layer.axis_labels[1:])
 
     def remove(self) -> None:
         self._notice_edits()

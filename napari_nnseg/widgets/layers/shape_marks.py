@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 import pandas as pd
 from napari.layers import Shapes
 from napari.utils.colormaps.standardize_color import transform_color
+from qtpy.QtCore import QTimer
 
 from ...pipeline.annotations import Annotations
 from ...pipeline.classes import MAX_CLASSES, LabelClass, default_class, hex_colour, ids_for_names
@@ -21,6 +23,11 @@ _BY = "nnseg_classes_by"
 CLASS_COLUMN = "class"
 _LIKELY_COLUMNS = (CLASS_COLUMN, "classification", "class_id", "label", "category", "type", "name")
 NAPARI_GREY = "#777777"
+# These mark the pixels under their width, so that is the user's to set.
+_LINES = ("line", "path")
+_LINE_MODES = ("add_line", "add_path", "add_polyline")
+# In pixels of the screen. A press that strays less than this is a click.
+_CLICK = 3
 
 
 class ShapeMarks(MarkLayer):
@@ -28,11 +35,19 @@ class ShapeMarks(MarkLayer):
         super().__init__(layer)
         self.ours = DIMS in layer.metadata
         self._busy = False
+        #: The button went down to draw, and the mouse has not moved since.
+        self._pressed = False
         self._seen, self._legend_by = self._fingerprint(), self.by
         self._find_classes()
         for name in ("data", "features", "edge_color", "face_color", "edge_width"):
             self._on(layer.events[name], self._on_change)
         self._on(layer.events.mode, self._on_mode)
+        self._on(layer.events.set_data, self._on_refresh)
+        layer.mouse_drag_callbacks.append(self._on_press)
+
+    def detach(self) -> None:
+        super().detach()
+        self.layer.mouse_drag_callbacks.remove(self._on_press)
 
     @property
     def by(self) -> str:
@@ -67,6 +82,19 @@ class ShapeMarks(MarkLayer):
     def start_drawing(self) -> None:
         if not self.layer.mode.startswith("add_"):
             self.layer.mode = "add_rectangle"
+
+    def set_outlines(self, width: float) -> None:
+        """Of the shapes that mark an area, drawn and to come."""
+        layer = self.layer
+        kinds = zip(layer.shape_type, layer.edge_width, strict=True)
+        widths = [own if kind in _LINES else width for kind, own in kinds]
+        with self._changing():
+            if layer.mode not in _LINE_MODES:
+                with layer.block_update_properties():
+                    layer.current_edge_width = width
+            if widths != layer.edge_width and not self.drawing:
+                layer.edge_width = widths
+                layer.refresh(extent=False, thumbnail=False)
 
     def assign_selected(self, value: Any) -> None:
         """Move the selected shapes to a class."""
@@ -184,14 +212,46 @@ class ShapeMarks(MarkLayer):
 
     def _fingerprint(self) -> Any:
         layer = self.layer
-        return [each.tobytes() for each in layer.data], self.values(), list(layer.edge_width)
+        kinds = zip(layer.shape_type, layer.edge_width, strict=True)
+        return {
+            "vertices": [each.tobytes() for each in layer.data],
+            "classes": self.values(),
+            "widths": [width for kind, width in kinds if kind in _LINES],
+            "names": [str(name) for name in layer.features.get("name", ())],
+            "order": list(layer.z_index),
+        }
+
+    def _on_refresh(self) -> None:
+        """Moving a shape to the front or the back announces nothing else."""
+        order, before = self.layer.z_index, self._seen["order"]
+        if len(order) == len(before) and order != before:
+            self._on_change()
+
+    def _on_press(self, layer: Shapes, event: Any) -> Iterator[None]:
+        """napari makes a speck of a click, which would be learned from without being seen."""
+        if layer.mode not in ("add_rectangle", "add_ellipse"):
+            return
+        start, count, self._pressed = np.array(event.pos), len(self._values), True
+        yield
+        while event.type == "mouse_move":
+            self._pressed &= bool(np.hypot(*(event.pos - start)) < _CLICK)
+            yield
+        if self._pressed:  # napari may not have finished the shape yet.
+            QTimer.singleShot(0, partial(self._drop_speck, count))
+
+    def _drop_speck(self, at: int) -> None:
+        if self.layer.nshapes == at + 1:
+            self.layer.selected_data = set()
+            self.layer.remove([at])
+        self._pressed = False
+        self._on_change()
 
     def _on_change(self, event: Any = None) -> None:
         """napari reports one gesture several times, and some that change nothing."""
         action = str(getattr(event, "action", ""))
         if action:
             self.drawing = action == "adding"
-        if self._busy or self.drawing or action.endswith("ing"):
+        if self._busy or self._pressed or self.drawing or action.endswith("ing"):
             return
         if (now := self._fingerprint()) != self._seen:
             self._find_classes()
@@ -204,7 +264,7 @@ class ShapeMarks(MarkLayer):
 
     def _on_mode(self) -> None:
         # Selecting a shape makes its colour the current one.
-        self.drawing = False
+        self.drawing = self._pressed = False
         if self.ours and self.current in self.legend and self.layer.mode.startswith("add_"):
             self._draw_with(self.current)
 

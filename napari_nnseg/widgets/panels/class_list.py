@@ -46,7 +46,7 @@ class ClassList:
         table.setEditTriggers(QAbstractItemView.EditTrigger.DoubleClicked)
         # With the focus, the table would take the number keys for itself.
         table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        table.cellClicked.connect(lambda at, _: guarded(self._choose)(at))
+        table.cellClicked.connect(lambda at, cell: guarded(self._click)(at, cell))
         table.cellDoubleClicked.connect(lambda at, cell: guarded(self._recolour)(at, cell))
         table.itemChanged.connect(lambda item: guarded(self._rename)(item.row()))
         self.add = button(
@@ -85,7 +85,7 @@ class ClassList:
         if (item := self.table.item(at, cell)) is None:
             self.table.setItem(at, cell, item := QTableWidgetItem())
             if cell != NAME:
-                item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
+                item.setFlags(Qt.ItemFlag.ItemIsEnabled | Qt.ItemFlag.ItemIsSelectable)
         item.setText(text)
         return item
 
@@ -97,6 +97,15 @@ class ClassList:
 
     def _value(self, at: int) -> Any:
         return list(self._marks().legend)[at]
+
+    def _click(self, at: int, cell: int) -> None:
+        """The word beside the box ticks it too, and ticking leaves the class and tool in hand."""
+        if cell != IGNORED:
+            return self._choose(at)
+        box, states = self.table.item(at, cell), Qt.CheckState
+        box.setCheckState(
+            states.Unchecked if box.checkState() == states.Checked else states.Checked
+        )
 
     def _choose(self, at: int) -> None:
         marks = self._marks()
