@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from .pipeline.measuring.objects import measure_objects as measure_objects
     from .pipeline.model import Model as Model
     from .pipeline.model import load as load
-    from .pipeline.training import segment as segment
-    from .pipeline.training import train as train
+    from .pipeline.scripting import segment as segment
+    from .pipeline.scripting import train as train
 
 __version__ = "0.1.0"
 
@@ -41,8 +41,8 @@ _HOMES = {
     "read_annotations": "io.annotations.files",
     "read_image": "io.images.opening",
     "read_labels": "io.results.label_files",
-    "segment": "pipeline.training",
-    "train": "pipeline.training",
+    "segment": "pipeline.scripting",
+    "train": "pipeline.scripting",
     "write_annotations": "io.annotations.files",
     "write_labels": "io.results.outputs",
     "write_result": "io.results.exports",

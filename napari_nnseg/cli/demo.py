@@ -39,7 +39,7 @@ def run(arguments: Namespace) -> None:
             return
         say(obstacle)
     from ..pipeline.atomic import replacing
-    from ..pipeline.training import segment
+    from ..pipeline.scripting import segment
 
     target = arguments.output or _free_name()
     with replacing(target) as draft:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .method_flags import given_options
+from .terminal import complain, flag_of
 
 if TYPE_CHECKING:
     from ..pipeline.annotations import Annotations
@@ -97,7 +98,9 @@ def open_model(arguments: Namespace) -> "Model":
     from ..pipeline.model import load
 
     model, options = load(arguments.model), given_options(arguments)
-    model.fitted.options.from_values(options)  # Names a flag of another method as such.
+    own = {spec.name for spec in model.fitted.options.specs() if spec.adjustable}
+    if foreign := ", ".join(map(flag_of, sorted(options.keys() - own))):
+        raise ValueError(f"{foreign} cannot change a {model.method} model. Leave it out.")
     return model.adjusted(**options) if options else model
 
 
@@ -107,7 +110,6 @@ def connected(arguments: Namespace) -> Iterator[None]:
         yield
         return
     from ..io.batch.cluster import connect
-    from .terminal import complain
 
     with connect(arguments.scheduler) as client:
         if not client.nthreads():

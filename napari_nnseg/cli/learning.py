@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from .flags import positive
 from .method_flags import add_method_flags, given_options
-from .terminal import progress_bar, say, show_table
+from .terminal import progress_bar, say, show_table, with_flags
 
 if TYPE_CHECKING:
     from ..pipeline.annotations import Annotations
@@ -34,12 +34,12 @@ def learn(
     from ..pipeline.training import prepare
     from ..pipeline.validation import held_out_accuracy
 
-    options, downsample = given_options(arguments), _downsample(arguments, images[0])
+    options, downsample = given_options(arguments), _downsample(arguments, images)
     with progress_bar("Training") as progress:
         method, seed = arguments.method, arguments.seed
         lesson = prepare(images, marks, method, options, seed, downsample, arguments.match)
         for note in lesson.notes:
-            say(note)
+            say(with_flags(note))
         model = lesson.learn(progress)
     ignored = ignored_ids(model.classes, arguments.ignore)
     classes = tuple(
@@ -63,11 +63,14 @@ def learn(
     return model
 
 
-def _downsample(arguments: Namespace, image: "Image") -> float:
+def _downsample(arguments: Namespace, images: Sequence["Image"]) -> float:
+    from ..pipeline.intake import reference_image
+
     if not arguments.resolution:
         return arguments.downsample or 1.0
     if arguments.downsample:
         raise ValueError("Give --downsample or --resolution, not both.")
+    image = reference_image(images)
     if not image.pixel_size:
         raise ValueError(f"{image.name} has no pixel size, so --resolution needs --pixel-size.")
     # Scanners' pixel sizes are a little off the round numbers that people call them by.

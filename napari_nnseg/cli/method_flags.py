@@ -7,12 +7,9 @@ from typing import Any
 
 from ..core.options import Option
 from ..core.registry import DEFAULT_METHOD, METHODS, method_named
+from .terminal import flag_of
 
 _PREFIX = "option "
-
-
-def flag_of(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def add_method_flags(parser: ArgumentParser, words: Sequence[str]) -> None:

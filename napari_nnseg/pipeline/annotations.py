@@ -1,7 +1,8 @@
 """What a user marked: shapes or painted pixels, with classes."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
 from os import PathLike
 from typing import Any, Self
 
@@ -10,6 +11,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from .classes import LabelClass, check_class_count, check_classes, default_class
+from .image import Image
 
 MAX_COORDINATE = 1e9
 
@@ -30,6 +32,15 @@ class Shape:
     name: str = ""
 
     def __post_init__(self) -> None:
+        if not isinstance(self.geometry, shapely.Geometry):
+            raise ValueError("A shape needs a shapely geometry, such as shapely.Polygon(points).")
+        if not isinstance(self.class_id, Real) or self.class_id % 1:
+            raise ValueError(
+                f"A shape's class is a whole number; got {self.class_id!r}. A LabelClass gives "
+                "that number a name."
+            )
+        object.__setattr__(self, "class_id", int(self.class_id))
+        object.__setattr__(self, "plane", {axis.upper(): at for axis, at in self.plane.items()})
         numbers = np.append(shapely.get_coordinates(self.geometry), self.width)
         if self.geometry.is_empty or not (np.abs(numbers) < MAX_COORDINATE).all():
             raise ValueError(
@@ -63,12 +74,26 @@ class Annotations:
     painted: Any = None
 
     def __post_init__(self) -> None:
-        unlisted = {shape.class_id for shape in self.shapes} - {0, *(c.id for c in self.classes)}
-        classes = (*self.classes, *map(default_class, sorted(unlisted)))
+        shapes, listed = tuple(self.shapes), [LabelClass(*each) for each in self.classes]
+        unlisted = {shape.class_id for shape in shapes} - {0, *(each.id for each in listed)}
+        classes = (*listed, *map(default_class, sorted(unlisted)))
         check_class_count(len(classes))
         check_classes(classes)
-        object.__setattr__(self, "shapes", tuple(self.shapes))
+        object.__setattr__(self, "shapes", shapes)
         object.__setattr__(self, "classes", classes)
+        if self.painted is not None:
+            object.__setattr__(self, "painted", _as_paint(self.painted))
+
+
+def _as_paint(marks: Any) -> Any:
+    """One array: of a pyramid the finest level, and with masked pixels unmarked."""
+    if isinstance(marks, Image):
+        marks = marks.levels
+    if isinstance(marks, Sequence) and len(marks) and len(getattr(marks[0], "shape", ())) > 1:
+        marks = marks[0]
+    if np.ma.isMaskedArray(marks):
+        return marks.filled(0)
+    return marks if hasattr(marks, "shape") and hasattr(marks, "dtype") else np.asarray(marks)
 
 
 def as_annotations(marks: Any, label_shape: tuple[int, ...]) -> Annotations:
@@ -80,6 +105,10 @@ def as_annotations(marks: Any, label_shape: tuple[int, ...]) -> Annotations:
     if isinstance(marks, int | np.integer | LabelClass):
         label = marks if isinstance(marks, LabelClass) else default_class(int(marks))
         return Annotations((), (label,), np.broadcast_to(label.id, label_shape))
+    if isinstance(marks, shapely.Geometry):
+        marks = Shape(marks)
+    if isinstance(marks, Shape):
+        marks = [marks]
     if isinstance(marks, list | tuple) and all(isinstance(each, Shape) for each in marks):
         return Annotations(tuple(marks))
-    return Annotations(painted=marks if hasattr(marks, "shape") else np.asarray(marks))
+    return Annotations(painted=marks)

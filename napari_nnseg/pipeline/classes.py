@@ -4,6 +4,7 @@ import colorsys
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from numbers import Integral
 from typing import NamedTuple
 
 MAX_CLASSES = 255
@@ -59,9 +60,11 @@ def ids_for_names(names: Iterable[str], taken: Iterable[int] = ()) -> dict[str, 
 
 def check_classes(classes: Sequence[LabelClass]) -> None:
     for id, name, colour in classes:
-        if not 1 <= id <= MAX_CLASS_ID:
+        if not isinstance(name, str):
+            raise ValueError(f"A class's name is text; class {id} has {name!r}.")
+        if not isinstance(id, Integral) or not 1 <= int(id) <= MAX_CLASS_ID:
             raise ValueError(f"Class ids run from 1 to {MAX_CLASS_ID}; {name!r} has {id}.")
-        if not re.fullmatch("#[0-9a-fA-F]{6}", colour):
+        if not isinstance(colour, str) or not re.fullmatch("#[0-9a-fA-F]{6}", colour):
             raise ValueError(f'A colour is written "#rrggbb"; {name!r} has {colour!r}.')
     if len({each.id for each in classes}) < len(classes):
         raise ValueError("Two classes have the same id. Give each its own.")

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
+from numbers import Real
 from os import PathLike
 from typing import Any
 
@@ -126,12 +127,11 @@ def as_image(
 
     ``axes``, ``pixel_size`` and ``spacing`` (micrometres) replace what the data declares.
     """
-    given = dict.fromkeys("YX", pixel_size) if pixel_size is not None else {}
-    given |= {axis.upper(): distance for axis, distance in (spacing or {}).items()}
+    given = _given_spacing(pixel_size, spacing)
     if isinstance(data, Image):
         if axes is None and not given:
             return data
-        kept = data.spacing if data.calibrated or not given else {}
+        kept = data.spacing if data.calibrated or not given else _in_units_of(given, data.spacing)
         calibrated = data.calibrated or bool(given)
         return replace(
             data, axes=axes or data.axes, spacing={**kept, **given}, calibrated=calibrated
@@ -145,14 +145,49 @@ def as_image(
     return Image(levels, axes or evident_axes(levels[0]), given)
 
 
+def _given_spacing(pixel_size: Any, spacing: Any) -> dict[str, float]:
+    given = dict.fromkeys("YX", pixel_size) if pixel_size is not None else {}
+    if isinstance(spacing, Mapping):
+        given |= {str(axis).upper(): distance for axis, distance in spacing.items()}
+    if not isinstance(spacing, Mapping | None) or not all(
+        len(axis) == 1 and isinstance(distance, Real) for axis, distance in given.items()
+    ):
+        raise ValueError(
+            'pixel_size is one number, and spacing is such as {"Z": 2, "Y": 0.5, "X": 0.5}; got '
+            f"{pixel_size!r} and {spacing!r}."
+        )
+    return {axis: float(distance) for axis, distance in given.items()}
+
+
+def _in_units_of(given: Mapping[str, float], ratios: Mapping[str, float]) -> dict[str, float]:
+    """A pixel size also says how far apart the planes are, where their ratio is known."""
+    if "Z" in ratios and "X" in ratios.keys() & given.keys():
+        return {"Z": ratios["Z"] * given["X"] / ratios["X"]}
+    return {}
+
+
+def _as_array(data: Any) -> Any:
+    """Masked pixels become missing ones."""
+    if not np.ma.isMaskedArray(data):
+        return data if hasattr(data, "shape") and hasattr(data, "dtype") else np.asarray(data)
+    if not np.ma.is_masked(data):
+        return data.data
+    if data.dtype.kind != "f":
+        raise ValueError(
+            f"Only floats can have missing pixels, and this masked array is {data.dtype}. Convert "
+            'it with astype("float32"), or pass its data and use within= for the mask.'
+        )
+    return data.filled(np.nan)
+
+
 def _levels(data: Any) -> tuple[Any, ...]:
-    if isinstance(data, Sequence) and len(data) and hasattr(data[0], "shape"):
-        levels = tuple(data)
-    else:
-        levels = (data if hasattr(data, "shape") else np.asarray(data),)
+    pyramid = isinstance(data, Sequence) and len(data) and hasattr(data[0], "shape")
+    levels = tuple(map(_as_array, data if pyramid else [data]))
     shapes = [tuple(level.shape) for level in levels]
     if len(shapes[0]) < 2:
         raise ValueError(f"An image needs rows and columns; got an array of shape {shapes[0]}.")
+    if math.isnan(sum(shapes[0])):
+        raise ValueError("The image's shape is not known. Call its compute_chunk_sizes() first.")
     for finer, coarser in pairwise(shapes):
         if len(finer) != len(coarser) or math.prod(coarser) >= math.prod(finer):
             raise ValueError(

@@ -1,8 +1,10 @@
 """How an image becomes the blocks that a method sees. Saved with every model."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from numbers import Real
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,6 +17,9 @@ from .windows import grown, relative
 
 #: A finer image costs nothing to shrink, but enlarging past this invents the detail a model needs.
 MAX_ENLARGEMENT = 4.2
+# In pixels across. A blur under half a plane adds nothing, so thick sections get none.
+_DEPTH_SIGMAS = (1.0, 2.5)
+_MATCH_QUANTILES = (0.01, 0.99)
 
 
 @dataclass(frozen=True)
@@ -34,6 +39,44 @@ class Intake:
     depth_sigmas: tuple[float, ...]
     #: The distance between those planes, in micrometres.
     plane_spacing: float | None
+
+    @classmethod
+    def for_training(
+        cls, images: Sequence[Image], uses_depth: bool, downsample: float, match: bool
+    ) -> Self:
+        """All but the intensity scale, which needs the crops."""
+        if not isinstance(downsample, Real) or not 1 <= downsample <= 1024:
+            raise ValueError(f"downsample must be a number from 1 to 1024; got {downsample!r}.")
+        image = reference_image(images)
+        downsample = Grid.at(image, downsample).downsample
+        sigmas: tuple[float, ...] = ()
+        if uses_depth and image.sizes.get("Z", 1) > 1:
+            per_plane = (_plane_distance(image) or 1) / downsample
+            sigmas = tuple(min(s / per_plane, 2 * s) for s in _DEPTH_SIGMAS if s / per_plane >= 0.5)
+        return cls(
+            n_channels=image.n_channels,
+            rgb=image.rgb,
+            dtype=image.dtype.name,
+            scale=Scale(np.zeros(0), np.ones(0)),
+            match_quantiles=_MATCH_QUANTILES if match else (),
+            downsample=downsample,
+            pixel_size=image.pixel_size and image.pixel_size * downsample,
+            depth_sigmas=sigmas,
+            plane_spacing=image.spacing.get("Z") if image.calibrated and sigmas else None,
+        )
+
+    def assumptions(self, images: Sequence[Image]) -> list[str]:
+        """What training had to guess, where the images say only part of their spacing."""
+        notes = []
+        if self.pixel_size and (unknown := [each for each in images if not each.pixel_size]):
+            others = f" and {len(unknown) - 1} more" if len(unknown) > 1 else ""
+            notes.append(
+                f"With no pixel size, {_called(unknown[0])}{others} counted as "
+                f"{self.pixel_size / self.downsample:.4g} µm per pixel."
+            )
+        if self.plane_spacing and not self.pixel_size:
+            notes.append("With a distance between planes but no pixel size, voxels count as cubes.")
+        return notes
 
     def check_channels(self, image: Image) -> None:
         if image.n_channels != self.n_channels:
@@ -76,8 +119,7 @@ class Intake:
 
     def scale_for(self, grid: Grid) -> Scale:
         if not self.match_quantiles:
-            if grid.image.dtype.kind == "f":
-                self._check_float_range(grid)
+            self.check_range(grid)
             return self.scale
         low, high = self.match_quantiles
         pieces = [grid.read(plane, window) for plane, window in grid.overview(256, 64)]
@@ -85,13 +127,17 @@ class Intake:
             raise ValueError(f"No brightness to match: {_called(grid.image)} has no finite values.")
         return Scale.spanning([white_balanced(found) if self.rgb else found], shared=False)
 
-    def _check_float_range(self, grid: Grid) -> None:
+    def check_range(self, grid: Grid) -> None:
         """A float's type says nothing of its units. One piece that looks right is enough."""
+        if grid.image.dtype.kind != "f":
+            return
         seen = None
-        for plane, window in grid.overview(256, 64):
-            found = robust_range([grid.read(plane, window)], (0.01, 0.99))
+        for count, (plane, window) in enumerate(grid.overview(256, 1024, in_order=False)):
+            if count == 256 and not seen:  # Only a refusal is worth a longer search.
+                return
+            found = robust_range([values := grid.read(plane, window)], (0.01, 0.99))
             if found.size and (low := found.min()) < (high := found.max()):
-                if self.scale.suits(low, high):
+                if self.scale.suits(values, low, high):
                     return
                 seen = f"{low:.3g} to {high:.3g}"
         if seen:
@@ -101,6 +147,18 @@ class Intake:
                 f"{_called(grid.image)} is on another scale, such as {seen}. Rescale it, or train "
                 "with brightness matching (match)."
             )
+
+
+def reference_image(images: Sequence[Image]) -> Image:
+    """The one whose resolution the other training images are brought to."""
+    return next((each for each in images if each.pixel_size), images[0])
+
+
+def _plane_distance(image: Image) -> float | None:
+    """In pixels across, if it is known."""
+    if "Z" not in image.spacing or (image.calibrated and not image.pixel_size):
+        return None
+    return image.spacing["Z"] / math.sqrt(image.spacing.get("Y", 1) * image.spacing.get("X", 1))
 
 
 def _called(image: Image) -> str:

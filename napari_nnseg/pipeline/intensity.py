@@ -49,14 +49,17 @@ class Scale:
                     np.clip(result, -_REACH, 1 + _REACH, out=result)
         return out
 
-    def suits(self, low: float, high: float) -> bool:
-        """False for values on another convention: 0 to 1 against counts, or the reverse."""
+    def suits(self, values: NDArray[Any], low: float, high: float) -> bool:
+        """False for values on another convention, such as 0 to 1 against counts.
+
+        ``low`` and ``high`` bound the bulk of the values.
+        """
         top = np.max(self.offset + self.spread)
-        in_unit_range = low >= 0 and high <= 1
-        squashed = in_unit_range and top > 16 and self.offset.min() >= 0
-        return not squashed and not (
-            top < 2 and (low + high) / 2 > top + _REACH * self.spread.max()
-        )
+        reach = top + _REACH * self.spread.max()
+        if top > 16 and low >= 0 and high <= 1:
+            # Sparse spots on a dark ground lie outside the bulk. One hot pixel proves nothing.
+            return bool(np.count_nonzero((values > top / 8) & (values < reach)) > 3)
+        return ((low + high) / 2 if top < 2 < high else low) <= reach
 
     def undone(self, pixels: Floats, dtype: np.dtype) -> NDArray[Any]:
         """(..., channels, rows, columns) back in the image's units and type."""
@@ -65,6 +68,11 @@ class Scale:
         if dtype.kind in "ui":
             values = np.clip(np.rint(values), np.iinfo(dtype).min, np.iinfo(dtype).max)
         return values > 0.5 if dtype.kind == "b" else values.astype(dtype)
+
+
+def at_limit(pixels: Floats) -> NDArray[np.bool_]:
+    """Where `Scale.applied` cut off a channel."""
+    return np.any((pixels <= -_REACH) | (pixels >= 1 + _REACH), axis=0)
 
 
 def _within_reach(dtype: np.dtype, pixels: Floats, offset: float, spread: float) -> bool:

@@ -14,11 +14,12 @@ from dask.highlevelgraph import HighLevelGraph
 from dask.task_spec import DataNode, List, Task, TaskRef
 from numpy.typing import NDArray
 
+from .blas import one_blas_thread
 from .measuring.numbering import NUMBER_TYPE, Outline, cut, lookups
-from .prediction import Prediction
+from .prediction import LABELS, PROBABILITIES, Prediction
 from .result import Layout
 from .stored import Packed
-from .tiles import Tile, one_blas_thread
+from .tiles import Tile
 from .windows import shape_of
 
 
@@ -112,8 +113,17 @@ def _numbers(
     return layout.placed(outline.tile, joined[position][packed.unpacked()])[1]
 
 
+def _masks(prediction: Prediction) -> da.Array:
+    """A few classes to a chunk, so that one mask of thousands costs little more than the labels."""
+    labels = lazy_result(prediction, LABELS)
+    ids = da.from_array(np.array([each.id for each in prediction.model.classes], labels.dtype), 16)
+    return (ids[(..., *[np.newaxis] * labels.ndim)] == labels).astype(np.float32)
+
+
 def lazy_result(prediction: Prediction, output: str) -> da.Array:
     """Each task depends on just the chunks of a dask image that it reads, as a cluster needs."""
+    if output == PROBABILITIES and getattr(prediction.model.fitted, "crisp", False):
+        return _masks(prediction)
     layout, image = prediction.layout(output), prediction.image
     # napari caches by name, so each prediction needs a new one.
     name = f"nnseg-{output}-{uuid.uuid4().hex}"

@@ -1,5 +1,6 @@
 """Annotations laid on an image's pixels, a window at a time."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..core.blocks import Integers, Window
 from .annotations import Annotations, Shape
+from .axes import axes_from_names
 from .classes import MAX_CLASS_ID
 from .coordinates import bounds_of, covering, nearest, rescaled
 from .image import Image, Plane, read_window
@@ -40,10 +42,14 @@ class Marks:
         self._bounds = shapely.bounds(self.footprints).reshape(-1, 4)
 
     def _check_painted(self) -> None:
-        image, shape = self.image, tuple(self.painted.shape)
-        if self.regions and shape == image.plane_shape() != image.label_shape():
-            self._painted_axes = "YX"
-        elif shape != image.label_shape():
+        image = self.image
+        if self.regions and len(self.painted.shape) == 2:
+            self._painted_axes = "YX" if image.plane_axes else image.label_axes
+        # An xarray says in which order its own axes stand.
+        named = axes_from_names(getattr(self.painted, "dims", ())) or ""
+        if sorted(named) == sorted(self._painted_axes):
+            self._painted_axes = named
+        if (shape := tuple(self.painted.shape)) != tuple(map(image.sizes.get, self._painted_axes)):
             raise ValueError(
                 f"The marks have shape {shape}, but must be shaped like the image without its "
                 f"channels: {image.label_shape()}, for axes {image.label_axes}."
@@ -129,10 +135,11 @@ class Marks:
 
         if self.painted is not None:
             for plane in self.image.planes():
-                for window in windows:
-                    values = self._paint(Tile(plane, window))
-                    if values.any():
-                        note(plane, window, np.unique(values[values != 0]).astype(int).tolist())
+                for block in split(whole(self.shape), self._block_shape(side)):
+                    values = self._paint(Tile(plane, block))
+                    for window in split(block, (side, side)) if values.any() else ():
+                        if ids := ids_among(values[relative(window, block)]):
+                            note(plane, window, ids)
         if self.shapes:
             boxes = shapely.STRtree(shapely.box(*np.transpose([bounds_of(w) for w in windows])))
             for position, cell in boxes.query(self.footprints, predicate="intersects").T:
@@ -141,9 +148,26 @@ class Marks:
                     note(plane, windows[cell], [shape.class_id or NO_CLASS])
         return found
 
+    def _block_shape(self, side: int) -> tuple[int, int]:
+        """Whole cells that span a chunk of dask paint, which is computed anew for every read."""
+        chunk = dict(zip(self._painted_axes, getattr(self.painted, "chunksize", ()), strict=False))
+        rows, columns = (
+            side * math.ceil(min(chunk.get(axis, 1), 8192) * size / full / side)
+            for axis, size, full in zip("YX", self.shape, self.image.plane_shape(), strict=True)
+        )
+        return rows, columns
+
     def _has(self, plane: Plane) -> bool:
         sizes = (self.image.sizes[axis] for axis in self.image.plane_axes)
         return all(0 <= at < size for at, size in zip(plane, sizes, strict=True))
+
+
+def ids_among(values: NDArray[Any]) -> list[int]:
+    """The ids other than 0. Marks come in runs, so only the first pixel of each is looked at."""
+    if not values.any():
+        return []
+    starts = np.append(values[:, 0], values[:, 1:][values[:, 1:] != values[:, :-1]])
+    return np.unique(starts[starts != 0]).astype(int).tolist()
 
 
 def _check_ids(values: NDArray[Any]) -> None:

@@ -161,6 +161,8 @@ class Prediction:
                     np.arange(span.start, span.stop), self.plane_shape[axis], shape[axis]
                 )
                 values = values.take(under - read.start, axis=axis + 1)
+            if self.image.dtype.kind == "f":  # Resampling filled in the missing pixels.
+                values = values * np.isfinite(self.image.read(*tile, self.level)).all(axis=0)
         return values
 
     def _output(self, block: Block, output: str) -> NDArray[Any]:

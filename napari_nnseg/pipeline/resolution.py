@@ -40,6 +40,8 @@ class Grid:
             if level_factor(image, level) <= downsample * _TOLERANCE
             # A level with fewer planes than the finest would shift the marks along Z.
             and _other_sizes(image, level) == _other_sizes(image, 0)
+            # One of another number type may be in other units.
+            and np.dtype(image.levels[level].dtype).name == image.dtype.name
         )
         level = max(usable, default=0)
         height, width = image.plane_shape(level)
@@ -80,13 +82,26 @@ class Grid:
             _tent_filter(*axis).astype(dtype)
             for axis in zip(window, self.shape, source, self.level_shape, strict=True)
         )
-        return np.stack([(columns @ (rows @ channel.astype(dtype)).T).T for channel in values])
 
-    def overview(self, side: int, count: int) -> list[tuple[Plane, Window]]:
+        def filtered(channel: NDArray[Any]) -> NDArray[Any]:
+            return (columns @ (rows @ channel.astype(dtype)).T).T
+
+        result = np.stack([filtered(channel) for channel in values])
+        if values.dtype.kind == "f" and not np.isfinite(result).all():
+            # Average what is there, so that a missing pixel does not take its neighbours with it.
+            for plain, channel, known in zip(result, values, np.isfinite(values), strict=True):
+                with np.errstate(invalid="ignore"):
+                    means = filtered(np.where(known, channel, 0)) / filtered(known)
+                np.copyto(plain, means, where=~np.isfinite(plain))
+        return result
+
+    def overview(self, side: int, count: int, in_order: bool = True) -> list[tuple[Plane, Window]]:
         """All the square pieces of the image, or ``count`` of them from all over it."""
         planes, windows = list(self.image.planes()), split(whole(self.shape), (side, side))
         total = len(planes) * len(windows)
-        chosen = np.sort(np.random.default_rng(0).choice(total, min(count, total), replace=False))
+        chosen = np.random.default_rng(0).choice(total, min(count, total), replace=False)
+        if in_order:
+            chosen.sort()
         return [(planes[at // len(windows)], windows[at % len(windows)]) for at in chosen]
 
 

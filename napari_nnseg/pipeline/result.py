@@ -8,7 +8,6 @@ from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
-import psutil
 from numpy.typing import NDArray
 
 from ..core.method import Progress
@@ -107,7 +106,7 @@ class Result:
 
     def array(self, progress: Progress | None = None) -> NDArray[Any]:
         size = math.prod(self.layout.shape) * self.layout.dtype.itemsize
-        if size > psutil.virtual_memory().total:
+        if size > 2**28 and size > _memory():
             raise ValueError(
                 f"The result takes {size / 1e9:.0f} GB, more than this machine's memory. Ask for "
                 "it lazily (lazy=True), or write it to a file."
@@ -117,6 +116,12 @@ class Result:
             index, values = self.layout.placed(tile, values)
             result[index] = values
         return result
+
+
+def _memory() -> int:
+    import psutil
+
+    return psutil.virtual_memory().total
 
 
 def _read(image: Image, tile: Tile) -> NDArray[Any]:

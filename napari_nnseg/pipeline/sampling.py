@@ -9,8 +9,8 @@ import numpy as np
 
 from ..core.blocks import Context, Crop, Integers, Window
 from .intake import Reader, Stack
-from .intensity import Scale, robust_range
-from .marks import Marks
+from .intensity import Scale, at_limit, robust_range
+from .marks import Marks, ids_among
 from .tiles import Tile
 from .windows import area, around_nonzero, grown, overlap, relative, shape_of, shifted, whole
 
@@ -115,16 +115,23 @@ class Cutting:
             marks = np.broadcast_to(np.uint8(1), shape_of(inner))
         else:
             marks = np.zeros(site.ids.shape, np.uint8)
-            marked = site.ids != 0
-            ids, positions = np.unique(site.ids[marked], return_inverse=True)
-            marks[marked] = np.array([numbers.get(id, 0) for id in ids.tolist()])[positions]
+            for id in ids_among(site.ids):
+                marks[site.ids == id] = numbers.get(id, 0)
         if stack.missing is not None:
             marks = marks * ~stack.missing[inner]
         return cls(site, reader, stack, inner, marks)
 
-    def crop(self, scale: Scale, renumbered: Integers | None = None) -> Crop:
-        marks = self.marks if renumbered is None else renumbered[self.marks]
-        return Crop(self.reader.pixels(self.stack, scale), self.inner, marks)
+    def crop(self, scale: Scale) -> Crop:
+        return Crop(self.reader.pixels(self.stack, scale), self.inner, self.marks)
+
+
+def clipped_marks(crops: Sequence[Crop]) -> list[int]:
+    """The marks whose pixels are mostly out of their scale's reach."""
+    clipped, total = np.zeros((2, 256), int)
+    for crop in crops:
+        total += np.bincount(crop.marks.ravel(), minlength=256)
+        clipped += np.bincount(crop.marks[at_limit(crop.pixels[:, *crop.inner])], minlength=256)
+    return (np.flatnonzero(2 * clipped[1:] > total[1:]) + 1).tolist()
 
 
 def training_scale(cuttings: Sequence[Cutting], shared: bool) -> Scale:

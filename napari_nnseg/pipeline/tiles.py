@@ -2,15 +2,14 @@
 
 import math
 import os
-import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
-from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from contextlib import ExitStack
+from typing import NamedTuple, TypeVar
 
 from ..core.blocks import Window
+from .blas import one_blas_thread
 from .image import Plane
 from .windows import shape_of
 
@@ -94,37 +93,3 @@ def in_parallel(
         finally:
             for future in waiting:
                 future.cancel()
-
-
-_blas_lock = threading.Lock()
-_blas_limits: list[Any] = []
-
-
-@cache
-def _blas() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextmanager
-def one_blas_thread() -> Iterator[None]:
-    """Our threads already fill the cores, and results must not depend on BLAS's thread count."""
-    # The limit belongs to the whole process, so the last one out restores what the first found.
-    with _blas_lock:
-        _blas_limits.append(None if _blas_limits else _blas().limit(limits=1))
-        _let_any_thread_set_limits()
-    try:
-        yield
-    finally:
-        with _blas_lock:
-            if (limit := _blas_limits.pop()) is not None:
-                limit.restore_original_limits()
-                _let_any_thread_set_limits()
-
-
-def _let_any_thread_set_limits() -> None:
-    """Newer threadpoolctl ignores all other threads for as long as the last to set one lives."""
-    for library in _blas().lib_controllers:
-        if release := getattr(library, "clear_controlling_thread", None):
-            release()

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..core.blocks import Block
 from ..core.folds import folds, shares_by_mark
-from .tiles import one_blas_thread
+from .blas import one_blas_thread
 from .training import Lesson
 from .windows import shifted
 

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from ... import __version__
-from ...pipeline.tiles import one_blas_thread
+from ...pipeline.blas import one_blas_thread
 
 
 class Cluster(Executor):

@@ -19,11 +19,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.method import Progress
+from ...pipeline.blas import one_blas_thread
 from ...pipeline.measuring.labels import ClassChoice, ignored_ids
 from ...pipeline.measuring.objects import check_min_size
 from ...pipeline.model import Model
 from ...pipeline.prediction import LABELS, output_kind
-from ...pipeline.tiles import one_blas_thread, thread_count
+from ...pipeline.tiles import thread_count
 from ..annotations.files import read_annotations
 from .cluster import Cluster, active_cluster
 from .folder import BatchFolder, Task

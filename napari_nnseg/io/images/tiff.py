@@ -11,7 +11,6 @@ import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from ..refusals import Refused
-from .pictures import palette_colours, read_picture
 from .series import UNKNOWN, Series, spacing_from
 from .tiff_arrays import MAX_SEGMENT_BYTES, TiffArray
 
@@ -31,6 +30,8 @@ def read_tiff(path: Path, indices: bool = False) -> list[Series]:
         if tiff.series[0].kind in ("generic", "uniform"):
             _check_last_page(tiff)
         if not indices and _needs_rendering(tiff):
+            from .pictures import read_picture
+
             return [replace(read_picture(path)[0], spacing=_tagged_spacing(tiff.pages.first))]
         # tifffile makes a series of each OME image that has pixels, in order.
         described = ElementTree.fromstring(tiff.ome_metadata or "<none/>").findall("{*}Image")
@@ -85,6 +86,8 @@ def _series(path: Path, tiff: tifffile.TiffFile, number: int, ome: Any) -> Serie
         levels = [stored.asarray()]
     series = Series(tuple(levels), _axes(stored, levels[-1]), name=stored.name)
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
+        from .pictures import palette_colours
+
         series = replace(series, colours=palette_colours(page.colormap.T[:256] >> 8))
     if ome is not None:
         return _with_ome(series, ome)

@@ -24,7 +24,6 @@ from ..annotations.geojson import collection, feature
 from ..images.opening import is_zarr
 from .hyperstack import Hyperstack
 from .outlines import outlines
-from .pictures import picture_obstacle, write_jpeg, write_png
 from .pyramids import Stream
 
 # A longer suffix stands before the one that it ends in.
@@ -98,7 +97,11 @@ def _format(path: str | PathLike[str]) -> str:
 def _obstacle(layout: Layout, name: str) -> str | None:
     if name == "GeoJSON" and layout.kind not in ("labels", "regions"):
         return "only labels have outlines"
-    return picture_obstacle(layout, name == "JPEG") if name in ("PNG", "JPEG") else None
+    if name not in ("PNG", "JPEG"):
+        return None
+    from .pictures import picture_obstacle
+
+    return picture_obstacle(layout, name == "JPEG")
 
 
 def _writer(name: str) -> Callable[[Result, Path, Stream], None]:
@@ -110,7 +113,11 @@ def _writer(name: str) -> Callable[[Result, Path, Stream], None]:
         from .tiff import write_ome_tiff, write_tiff
 
         return write_tiff if name == "TIFF" else write_ome_tiff
-    return {"PNG": write_png, "JPEG": write_jpeg, "GeoJSON": _write_outlines}[name]
+    if name in ("PNG", "JPEG"):
+        from .pictures import write_jpeg, write_png
+
+        return write_png if name == "PNG" else write_jpeg
+    return _write_outlines
 
 
 def _write_outlines(result: Result, path: Path, stream: Stream) -> None:

@@ -1,5 +1,6 @@
 """Results as TIFF: an ImageJ hyperstack if Fiji can hold it, or else a pyramidal OME-TIFF."""
 
+import html
 import math
 import re
 import tempfile
@@ -8,7 +9,6 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
-from xml.sax.saxutils import quoteattr
 
 import imagecodecs
 import numpy as np
@@ -174,10 +174,8 @@ def _ome_xml(result: Result) -> bytes:
     text = xml.tostring(declaration=True)
     # Not every version of tifffile escapes a channel's name, and XML has no control characters.
     for channel, (_, name, colour) in enumerate(channel_classes(result)):
-        start, quoted = (
-            f'<Channel ID="Channel:0:{channel}"',
-            quoteattr(re.sub("[\0-\x1f]", " ", name)),
-        )
+        start = f'<Channel ID="Channel:0:{channel}"'
+        escaped = html.escape(re.sub("[\0-\x1f]", " ", name))
         rgba = int.from_bytes([*rgb_colour(colour), 255], signed=True)
-        text = text.replace(start, f'{start} Name={quoted} Color="{rgba}"')
+        text = text.replace(start, f'{start} Name="{escaped}" Color="{rgba}"')
     return text.encode()

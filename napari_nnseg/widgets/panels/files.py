@@ -16,7 +16,7 @@ from ...io.images.tile_folders import class_folders, tiles_by_class
 from ...io.results.exports import picture_sizes, write_result
 from ...pipeline.annotations import Annotations
 from ...pipeline.model import Model, load
-from ...pipeline.training import train
+from ...pipeline.scripting import train
 from ..workspace import Workspace
 from . import dialogs
 from .layout import button, form, row
