@@ -200,3 +200,14 @@ def test_a_missing_anywidget_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "anywidget", None)
     with pytest.raises(ModuleNotFoundError, match="pip install anywidget"):
         nnseg.annotate(IMAGE)
+
+
+def test_renaming_and_recolouring_keep_the_model(annotate):
+    shapes = [nnseg.Shape.rectangle(2, 2, 12, 7, 1), nnseg.Shape.rectangle(20, 16, 16, 16, 2)]
+    viewer, browser = annotate(discs()[0], shapes, "cpn")
+    browser.look([0, 0, 64, 64])
+    before = viewer.model
+    browser.edit("put_class", id=2, name="disc", colour="#ff0000")
+    assert viewer.model.intake is before.intake
+    assert viewer.model.classes[1] == (2, "disc", "#ff0000")
+    assert browser.overlay()["picture"][24, 28].tolist() == [255, 0, 0, 255]

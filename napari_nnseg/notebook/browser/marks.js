@@ -17,7 +17,11 @@ export class Marks {
   constructor(view) {
     this.view = view;
     view.link.on("marks", ({ keys, changed, classes, paint, canUndo, canRedo, done }) => {
-      const shapes = keys.map((key) => [key, changed[key] ?? this.#confirmed.get(key)]);
+      // An edit that was taken as it stands keeps its object, so the picture is not drawn again.
+      const own = done?.[0] === view.link.id && this.#pending.find((e) => e.serial === done[1]);
+      const taken = own?.shape && String(own.shape.box) === String(changed[own.key]?.box);
+      const news = taken ? { ...changed, [own.key]: own.shape } : changed;
+      const shapes = keys.map((key) => [key, news[key] ?? this.#confirmed.get(key)]);
       // A new view can overhear an edit before it has been sent everything.
       this.#confirmed = new Map(shapes.filter(([, shape]) => shape));
       Object.assign(this, { classes, paint, canUndo, canRedo });
