@@ -32,7 +32,7 @@ def blurred(plane, reaches):
 def by_equations(feature, pixels, contrast):
     pixels = pixels.astype(float)
     medians = ndimage.median_filter(pixels, (1, 3, 3))
-    specks = (abs(pixels - medians) > 0.4) | (pixels < 0.02) | (pixels > 0.98)
+    specks = abs(pixels - medians) > np.where((pixels < 0.02) | (pixels > 0.98), 0.15, 0.4)
     sources = {"raw": pixels, "median": medians, "despeckled": np.where(specks, medians, pixels)}
     gains = contrast[0] / contrast[:, None, None]
     planes = sources[feature.source] * gains
@@ -91,6 +91,16 @@ def test_strength_is_the_four_layer_network_on_the_three_features():
         values = 1 / (1 + np.exp(-weights[0] @ values - biases[0]))
     strength = model.predict(image, output="strength")
     np.testing.assert_allclose(strength, values[0].reshape(image.shape), atol=2e-3)
+
+
+def test_answers_are_shared_with_neighbours_and_count_as_far_as_they_are_borne_out(model):
+    image, fitted = discs(noise=25)[0], model.fitted
+    alone = replace(model, fitted=replace(fitted, support=()))
+    answers = alone.predict(image, output="strength")
+    shared = (1 - fitted.sharing) * answers + fitted.sharing * blurred(answers, (1,))
+    borne_out = np.minimum(blurred(answers, fitted.support) / fitted.full_support, 1)
+    strength = model.predict(image, output="strength")
+    np.testing.assert_allclose(strength**2, shared * borne_out, atol=1e-3)
 
 
 def test_the_teacher_is_kirsch_without_small_pieces():

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property, reduce
+from functools import reduce
 
 import numpy as np
 
 from ..blocks import Floats
 from . import filters
 
-#: The ``jump`` and ``rim`` of `filters.despeckled`.
-SPECKS = (0.4, 0.02)
+#: The ``jump``, ``rim`` and ``rim_jump`` of `filters.despeckled`. Without the last, the dark half
+#: of the grain on a dark ground would be taken for specks, and its edges would lose contrast.
+SPECKS = (0.4, 0.02, 0.15)
 MAX_RADIUS = 32
 
 
@@ -44,6 +45,7 @@ class Inputs:
     contrast: Floats
     speck_jump: float
     speck_rim: float
+    speck_rim_jump: float
 
     @property
     def radius(self) -> int:
@@ -75,19 +77,16 @@ class _Strip:
         self._raw[spare:-spare].reshape(pixels.shape)[:] = pixels
         self._sources: dict[tuple[str, tuple[int, ...]], Floats] = {}
 
-    @cached_property
-    def _median(self) -> Floats:
-        return filters.median(self._raw, self.width)
-
     def source(self, name: str, blurs: tuple[int, ...] = ()) -> Floats:
         if (name, blurs) not in self._sources:
             if blurs:
                 values = filters.blurred(self.source(name, blurs[:-1]), self.width, blurs[-1:])
             elif name == "despeckled":
                 own, inputs = filters.trimmed(self._raw, self.width), self._inputs
-                values = filters.despeckled(own, self._median, inputs.speck_jump, inputs.speck_rim)
+                specks = inputs.speck_jump, inputs.speck_rim, inputs.speck_rim_jump
+                values = filters.despeckled(own, self.source("median"), *specks)
             else:
-                values = self._raw if name == "raw" else self._median
+                values = self._raw if name == "raw" else filters.median(self._raw, self.width)
             self._sources[name, blurs] = values
         return self._sources[name, blurs]
 

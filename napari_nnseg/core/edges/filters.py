@@ -46,12 +46,13 @@ def median(values: Floats, width: int) -> Floats:
     return _middle(low, _middle(*_across(middle)), high)
 
 
-def despeckled(values: Floats, medians: Floats, jump: float, rim: float) -> Floats:
-    """The median in place of pixels ``jump`` from it, or within ``rim`` of black or white."""
+def despeckled(values: Floats, medians: Floats, jump: float, rim: float, rim_jump: float) -> Floats:
+    """The median in place of pixels ``jump`` from it; ``rim_jump`` within ``rim`` of 0 or 1."""
     result = medians - values
-    speck = np.abs(result, out=result) > jump
-    speck |= values < rim
+    speck = values < rim
     speck |= values > 1 - rim
+    speck &= np.abs(result, out=result) > rim_jump
+    speck |= result > jump
     result[...] = values
     np.copyto(result, medians, where=speck)
     return result

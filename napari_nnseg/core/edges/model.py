@@ -18,8 +18,9 @@ from .options import EdgeOptions
 # Larger strips leave the processor's cache; in smaller ones, threads wait on Python's lock.
 _STRIP_VALUES = 250_000
 _SUPPORT = (1, 2, 3)
-# A little under what a straight edge two pixels wide gathers.
-_FULL_SUPPORT = 0.3
+# A little under what a straight edge one pixel wide gathers.
+_FULL_SUPPORT = 0.13
+_SHARING = 0.75
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,8 @@ class Edges(Method):
     support: tuple[int, ...]
     #: The mean of them from which an answer counts in full.
     full_support: float
+    #: How far an answer moves towards its first blur, which mends breaks in a faint edge.
+    sharing: float
     threshold: float
     gap: int
     errors: Floats
@@ -61,9 +64,8 @@ class Edges(Method):
         patterns = training.make_patterns(data, options, rng)
         network, errors = training.learn(patterns, options, rng, progress)
         support = _SUPPORT if options.features == "smoothed" else ()
-        return cls(
-            patterns.inputs, network, support, _FULL_SUPPORT, options.threshold, options.gap, errors
-        )
+        gathering = support, _FULL_SUPPORT, _SHARING
+        return cls(patterns.inputs, network, *gathering, options.threshold, options.gap, errors)
 
     @property
     def context(self) -> Context:
@@ -77,11 +79,11 @@ class Edges(Method):
             return answers
         # Edges run on, and noise does not: an answer counts as far as others nearby bear it out.
         width = answers.shape[1]
-        nearby = filters.blurred(answers.ravel(), width, self.support)
-        nearby *= 1 / self.full_support
-        nearby.clip(0, 1, out=nearby)
+        beside = filters.blurred(answers.ravel(), width, self.support[:1])
+        nearby = filters.blurred(beside, width, self.support[1:]) / self.full_support
         inner = filters.trimmed(answers.ravel(), width, reach)
-        inner *= nearby
+        inner += self.sharing * (filters.trimmed(beside, width, reach - self.support[0]) - inner)
+        inner *= nearby.clip(0, 1, out=nearby)
         return np.sqrt(answers[reach:-reach, reach:-reach])
 
     def _answers(self, pixels: Floats) -> Floats:
