@@ -39,8 +39,10 @@ class Shape:
                 f"A shape's class is a whole number; got {self.class_id!r}. A LabelClass gives "
                 "that number a name."
             )
+        if not all(isinstance(at, Real) and at % 1 == 0 for at in self.plane.values()):
+            raise ValueError(f"Planes are counted in whole numbers; got {dict(self.plane)}.")
         object.__setattr__(self, "class_id", int(self.class_id))
-        object.__setattr__(self, "plane", {axis.upper(): at for axis, at in self.plane.items()})
+        object.__setattr__(self, "plane", {key.upper(): int(at) for key, at in self.plane.items()})
         numbers = np.append(shapely.get_coordinates(self.geometry), self.width)
         if self.geometry.is_empty or not (np.abs(numbers) < MAX_COORDINATE).all():
             raise ValueError(

@@ -47,6 +47,7 @@ class Intake:
         """All but the intensity scale, which needs the crops."""
         if not isinstance(downsample, Real) or not 1 <= downsample <= 1024:
             raise ValueError(f"downsample must be a number from 1 to 1024; got {downsample!r}.")
+        _check_channel_order(images)
         image = reference_image(images)
         downsample = Grid.at(image, downsample).downsample
         sigmas: tuple[float, ...] = ()
@@ -152,6 +153,17 @@ class Intake:
 def reference_image(images: Sequence[Image]) -> Image:
     """The one whose resolution the other training images are brought to."""
     return next((each for each in images if each.pixel_size), images[0])
+
+
+def _check_channel_order(images: Sequence[Image]) -> None:
+    first: dict[frozenset[str], Image] = {}
+    for image in images:
+        other = first.setdefault(frozenset(image.channel_names), image)
+        if other.channel_names != image.channel_names:
+            raise ValueError(
+                f"The channels of {_called(image)} are {', '.join(image.channel_names)}, but those "
+                f"of {_called(other)} are {', '.join(other.channel_names)}. Put them in one order."
+            )
 
 
 def _plane_distance(image: Image) -> float | None:

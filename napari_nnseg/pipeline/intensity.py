@@ -39,11 +39,11 @@ class Scale:
             for channel, result, offset, spread in zip(
                 values, out, self.offset, self.spread, strict=True
             ):
-                if precision is np.float32:
+                if precision is np.float32 and 1e-30 < spread < 1e30:
                     np.subtract(channel, np.float32(offset), out=result)
                     result *= np.float32(1 / spread)
                 else:
-                    result[:] = (channel - offset) / spread
+                    result[:] = (channel - np.float64(offset)) / spread
                 if not _within_reach(channel.dtype, result, offset, spread):
                     result[~np.isfinite(channel)] = 0
                     np.clip(result, -_REACH, 1 + _REACH, out=result)

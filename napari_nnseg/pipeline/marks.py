@@ -49,10 +49,11 @@ class Marks:
         named = axes_from_names(getattr(self.painted, "dims", ())) or ""
         if sorted(named) == sorted(self._painted_axes):
             self._painted_axes = named
-        if (shape := tuple(self.painted.shape)) != tuple(map(image.sizes.get, self._painted_axes)):
+        shape, wanted = tuple(self.painted.shape), tuple(map(image.sizes.get, self._painted_axes))
+        if shape != wanted:
             raise ValueError(
                 f"The marks have shape {shape}, but must be shaped like the image without its "
-                f"channels: {image.label_shape()}, for axes {image.label_axes}."
+                f"channels: {wanted}, for axes {self._painted_axes}."
             )
 
     def outside(self) -> list[int]:

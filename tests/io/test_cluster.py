@@ -1,7 +1,9 @@
 import os
+import pickle
 import signal
 import time
 from collections import Counter
+from unittest.mock import patch
 
 import dask.array as da
 import numpy as np
@@ -75,12 +77,16 @@ def assert_same(folder, local):
 @pytest.mark.parametrize("name", ["slide", "small"])
 def test_both_workers_share_the_work_and_get_the_model_once(model, studies, client, tmp_path, name):
     images, local = studies[name]
-    with get_task_stream(client) as stream:
+    # Sends are counted here, since the task stream may begin with tasks of the test before.
+    with (
+        get_task_stream(client) as stream,
+        patch.object(client, "submit", wraps=client.submit) as submit,
+    ):
         assert not nnseg.predict_files(model, images, tmp_path).failed
     assert_same(tmp_path, local)
     workers = Counter(task["worker"] for task in stream.data if "nnseg" in task["key"])
     assert len(workers) == 2 and workers.total() >= 24
-    assert sum("loads" in task["key"] for task in stream.data) == 1
+    assert sum(call.args[0] is pickle.loads for call in submit.call_args_list) == 1
 
 
 @pytest.mark.parametrize("name", ["slide", "small"])

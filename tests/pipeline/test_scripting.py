@@ -132,12 +132,37 @@ def test_segment_takes_the_keywords_of_predict():
         (lambda: as_image(da.ones((4, 4))[da.ones(4) > 0]), "compute_chunk_sizes"),
         (lambda: Shape([(0, 0), (3, 3), (0, 3)]), "shapely"),
         (lambda: Shape.rectangle(0, 0, 9, 9, "gland"), "whole number"),
+        (lambda: Shape.rectangle(0, 0, 9, 9, plane={"Z": 0.5}), "whole numbers"),
+        (lambda: nnseg.write_result(TRUTH, "labels.tif"), "write_labels"),
+        (lambda: nnseg.predict_files("a.nnseg", "in", "out"), "load"),
         (lambda: Annotations(classes=[LabelClass(1, 5, "#ff0000")]), "name is text"),
     ],
 )
 def test_mistakes_are_named(mistake, message):
     with pytest.raises(ValueError, match=message):
         mistake()
+
+
+def test_the_same_channels_in_another_order_are_refused():
+    pair = (np.stack([IMAGE, 255 - IMAGE]),)
+    images = [Image(pair, "CYX", channel_names=names) for names in [("a", "b"), ("b", "a")]]
+    with pytest.raises(ValueError, match="image 2 are b, a"):
+        nnseg.train(images, [MARKS, MARKS])
+
+
+def test_the_smallest_floats_are_scaled_like_any():
+    assert differing(nnseg.segment(FLOATS * np.float32(1e-42), MARKS), TRUTH) < 0.06
+
+
+def test_masked_labels_have_no_class():
+    assert nnseg.class_areas(np.ma.array(TRUTH, mask=TRUTH == 1)).class_id.tolist() == [2]
+
+
+def test_bare_marks_can_be_saved(tmp_path):
+    nnseg.write_annotations(path := tmp_path / "a.geojson", xr.DataArray(MARKS, dims=("x", "y")))
+    assert np.array_equal(nnseg.read_annotations(path).painted, MARKS)
+    nnseg.write_annotations(path, [Shape.rectangle(0, 0, 3, 3, 1.0, plane={"z": 2.0})])
+    assert nnseg.read_annotations(path).shapes[0].plane == {"Z": 2}
 
 
 def test_a_large_chunk_of_dask_paint_is_not_computed_for_every_cell():

@@ -4,8 +4,9 @@ import gzip
 import zipfile
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
-from ...pipeline.annotations import Annotations
+from ...pipeline.annotations import Annotations, as_annotations
 from ...pipeline.atomic import replacing
 from ..images.opening import IMAGE_SUFFIXES, is_zarr
 from ..refusals import Refused, reading
@@ -54,12 +55,12 @@ def _from_rois(files: dict[str, bytes]) -> Annotations:
     return parse_rois(files)
 
 
-def write_annotations(path: str | PathLike[str], annotations: Annotations) -> None:
+def write_annotations(path: str | PathLike[str], annotations: Any) -> None:
     """Save as GeoJSON that QuPath opens too. A failed save leaves the old file whole."""
     if Path(path).suffix.lower() not in GEOJSON_SUFFIXES:
         raise ValueError(f"Annotations are saved as GeoJSON: end the name {path} in .geojson.")
     try:
-        content = format_geojson(annotations)
+        content = format_geojson(as_annotations(annotations, ()))
     except Refused as error:
         raise ValueError(f"Cannot save {path}: {error}") from None
     with replacing(path) as draft:

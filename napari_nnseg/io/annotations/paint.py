@@ -28,6 +28,7 @@ Patch = tuple[Plane, int, shapely.Geometry]
 
 def patches_of(painted: Any) -> list[Patch]:
     """The last two axes are taken for rows and columns; any choice comes back the same."""
+    painted = painted.data if hasattr(painted, "dims") else painted
     image = Image((painted,), "ABDEFGHTZYX"[-len(painted.shape) :])
     shape = image.plane_shape()
     marks, windows = (

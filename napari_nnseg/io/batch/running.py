@@ -103,6 +103,8 @@ def predict_files(
     on_failure : callable
         Called with the file and the reason, as soon as one fails.
     """
+    if isinstance(model, str | PathLike):
+        raise ValueError(f"Open {model} with load() first.")
     suffix = "." + (suffix or SUFFIXES[0]).lower().lstrip(".")
     if suffix not in SUFFIXES:
         raise ValueError(f"Labels are written as one of {', '.join(SUFFIXES)}; got {suffix}.")

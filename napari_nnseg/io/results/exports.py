@@ -53,6 +53,10 @@ def write_result(
 
     The name ends in .tif, .ome.tif, .ome.zarr, .png, .jpg (pictures) or .geojson (outlines).
     """
+    if not isinstance(result, Result):
+        raise ValueError(
+            "write_result takes model.on(image).result(output). For an array, use write_labels."
+        )
     check_target(path, overwrite, result.layout)
     stream = partial(result.stream, progress=progress, executor=executor)
     try:

@@ -38,6 +38,7 @@ def as_result(
             raise ValueError(
                 f'Name the axes of these {labels.shape} labels, such as axes="ZYX" or "TYX".'
             )
+        labels = labels.filled(0) if np.ma.isMaskedArray(labels) else labels
         own = as_image(labels, image.label_axes if image else axes)
         if own.dtype.kind == "f" or own.n_channels > 1:
             raise ValueError(
