@@ -142,6 +142,24 @@ def test_renaming_a_class_keeps_the_model_and_the_corrections_in_view(viewer):
     np.testing.assert_array_equal(corrected.get_color(2), (1, 0, 0, 1))
 
 
+def test_a_save_that_fails_or_is_cut_short_is_not_passed_over(
+    viewer, gate, answer, monkeypatch, tmp_path
+):
+    dock, warned = user.started(viewer), []
+    monkeypatch.setattr("napari.utils.notifications.show_warning", warned.append)
+    gate.free = 0
+    swap_classes(dock)
+    (tmp_path / "file").touch()
+    answer("file_to_save", tmp_path / "file" / "marks.geojson")
+    dock.files.buttons["save_marks"].native.click()
+    user.until(lambda: warned)
+    assert warned.pop().startswith("Saving failed. ")
+    dock.status.start("Saving", lambda _: gate.wait(60), print)
+    viewer.window.remove_dock_widget(dock.native)
+    assert warned == ["Saving did not finish, as its dock was closed."]
+    gate.set()
+
+
 def test_a_change_from_the_console_is_kept_too(viewer):
     dock = user.started(viewer)
     changed = user.shown(dock)

@@ -111,7 +111,7 @@ class Dock(Container):
         """Cancel was pressed."""
 
     def closed(self) -> None:
-        self.status.close()
+        self.status.abandon()
         for signal, slot in self._listening:
             signal.disconnect(slot)
         self.workspace.leave(self)

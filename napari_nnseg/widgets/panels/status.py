@@ -5,6 +5,7 @@ from functools import partial, wraps
 from typing import Any
 
 from magicgui.widgets import ProgressBar
+from napari.utils import notifications
 from qtpy.QtCore import Qt, QTimer
 
 from ...core.method import Progress
@@ -93,7 +94,7 @@ class Status:
 
         self._task = title
         self._draw(title, 0)
-        self._runner.start(job, partial(self._end, self.fail))
+        self._runner.start(job, partial(self._task_failed, title))
 
     def cancel(self) -> None:
         self._runner.cancel()
@@ -102,6 +103,17 @@ class Status:
 
     def close(self) -> None:
         self._runner.cancel()
+
+    def abandon(self) -> None:
+        """The dock is going, so napari must say what it leaves undone."""
+        if self._task:
+            notifications.show_warning(f"{self._task} did not finish, as its dock was closed.")
+        self.close()
+
+    def _task_failed(self, title: str, error: Exception) -> None:
+        self._end(self.fail, error)
+        if self._stage:  # The live result is about to take the message's place.
+            notifications.show_warning(f"{title} failed. {self.text}")
 
     def _end(self, show: Callable[[Any], None], outcome: Any) -> None:
         self._task = ""
