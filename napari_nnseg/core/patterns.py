@@ -78,11 +78,13 @@ def strips(padded: Floats, window: int, depth: int) -> Iterator[tuple[slice, Flo
     step = max(_STRIP_VALUES // (width * (depth + n_channels * window)), 1)
     # Copies come several strips at a time, so that few rows are copied twice.
     band = min(step * -(-2 * overlap // step) or step, height)
-    lines = np.empty((band + overlap, n_channels, window, width), np.float32)
+    # Lines start an odd number of cache lines apart, or they would evict one another.
+    pitch = (-(-width // 16) | 1) * 16
+    lines = np.empty((band + overlap, n_channels, window, pitch), np.float32)[..., :width]
     patterns = as_strided(
         lines,
         (band, window * n_channels * window, width),
-        (lines[0].nbytes, width * lines.itemsize, lines.itemsize),
+        (lines.strides[0], *lines.strides[2:]),
         writeable=False,
     )
     for top in range(0, height, band):

@@ -10,6 +10,8 @@ from ..scores import one_hot, winners
 
 # The batch rule has settled when a pass lowers the error by less than this share.
 _SETTLED = 5e-4
+# BLAS multiplies so few patterns where they lie. More it first repacks, which takes far longer.
+_PIECE = 512
 
 
 def map_shape(count: int, layout: str) -> tuple[int, int]:
@@ -61,9 +63,12 @@ def learn_batch(
 ) -> list[float]:
     """Each pass moves every neuron to where the rule would settle: the h-weighted mean pattern."""
     lengths, errors = np.einsum("ij,ij->j", patterns, patterns), []
+    scores = np.empty((len(weights), len(lengths)), np.float32)
+    pieces = [np.s_[:, at : at + _PIECE] for at in range(0, len(lengths), _PIECE)]
     for done, bell in enumerate(bells):
         progress(done / len(bells))
-        scores = weights @ patterns
+        for piece in pieces:
+            np.matmul(weights, patterns[piece], out=scores[piece])
         scores -= 0.5 * np.vecdot(weights, weights)[:, None]
         won, distances = winners(scores), np.maximum(lengths - 2 * scores.max(0), 0)
         errors.append(float(distances.mean()) / len(patterns))
@@ -72,7 +77,8 @@ def learn_batch(
             _share_with_idle(won, distances, patterns, len(weights))
         members = one_hot(won, len(weights))
         pull = bell @ members.sum(1, keepdims=True)
-        np.divide(bell @ (members @ patterns.T), pull, out=weights, where=pull > 0)
+        sums = sum(members[piece] @ patterns[piece].T for piece in pieces)
+        np.divide(bell @ sums, pull, out=weights, where=pull > 0)
         at_rest = done > 0 and bells[done - 1] is bells[-1]
         if at_rest and 0 <= errors[-2] - errors[-1] <= _SETTLED * errors[-1]:
             break
