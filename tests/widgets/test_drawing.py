@@ -92,10 +92,13 @@ def test_outlines_show_at_any_zoom_and_lines_keep_their_width(viewer):
     layer = dock.workspace.marks.layer
     layer.add_paths([[60, 2], [60, 20]], edge_width=2)
     model = user.settle(dock).session.model
-    for zoom, width in ((0.035, 100), (3.5, 1)):
+    for zoom, width in ((0.035, 100), (14, 0.25)):
         viewer.scene.camera.zoom = zoom
         user.until(lambda: layer.edge_width == [width] * len(user.BOXES) + [2])  # noqa: B023
+        assert layer.current_edge_width == width
     assert user.settle(dock).session.model is model
+    layer.mode = "add_path"
+    assert layer.current_edge_width == 1
 
 
 def test_one_gesture_trains_once(viewer, monkeypatch):

@@ -39,7 +39,8 @@ def marks_layer(source: Source, annotations: Annotations, strokes: bool = False)
 def outline_width(source: Source) -> float:
     """In the image's pixels, one that shows at the present zoom."""
     pixel = source.viewer.scene.camera.zoom * source.frame().pixel_side()
-    return max(round(_OUTLINE_ON_SCREEN / pixel), 1)
+    width = _OUTLINE_ON_SCREEN / pixel
+    return round(width) if width >= 1 else width
 
 
 def shapes_layer(annotations: Annotations, dims: str, outline: float = 3.0) -> LayerData:

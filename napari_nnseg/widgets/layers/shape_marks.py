@@ -267,6 +267,9 @@ class ShapeMarks(MarkLayer):
         self.drawing = self._pressed = False
         if self.ours and self.current in self.legend and self.layer.mode.startswith("add_"):
             self._draw_with(self.current)
+        if self.ours and self.layer.mode in _LINE_MODES and self.layer.current_edge_width < 1:
+            with self.layer.block_update_properties():
+                self.layer.current_edge_width = 1
 
 
 def _hex(colours: Any) -> list[str]:
