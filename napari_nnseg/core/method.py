@@ -61,6 +61,8 @@ class Method(ABC):
     supervised: ClassVar[bool] = True
     #: Wants neighbouring planes of a volume, as further channels.
     uses_depth: ClassVar[bool] = False
+    #: Its probabilities are only its labels as masks, so one can be had without the others.
+    crisp: ClassVar[bool] = False
     #: The crops hold about this many pixels at most; past it, they are a sample of the marks.
     training_pixels: ClassVar[int] = 24_000_000
     extras: ClassVar[Mapping[str, Extra]] = {}

@@ -25,6 +25,8 @@ _MATCH_QUANTILES = (0.01, 0.99)
 @dataclass(frozen=True)
 class Intake:
     n_channels: int
+    #: As the training images name them, if they do.
+    channel_names: tuple[str, ...]
     rgb: bool
     #: The training image's number type, which stands for its units.
     dtype: str
@@ -47,7 +49,6 @@ class Intake:
         """All but the intensity scale, which needs the crops."""
         if not isinstance(downsample, Real) or not 1 <= downsample <= 1024:
             raise ValueError(f"downsample must be a number from 1 to 1024; got {downsample!r}.")
-        _check_channel_order(images)
         image = reference_image(images)
         downsample = Grid.at(image, downsample).downsample
         sigmas: tuple[float, ...] = ()
@@ -56,6 +57,7 @@ class Intake:
             sigmas = tuple(min(s / per_plane, 2 * s) for s in _DEPTH_SIGMAS if s / per_plane >= 0.5)
         return cls(
             n_channels=image.n_channels,
+            channel_names=next((i.channel_names for i in images if i.channel_names), ()),
             rgb=image.rgb,
             dtype=image.dtype.name,
             scale=Scale(np.zeros(0), np.ones(0)),
@@ -85,6 +87,13 @@ class Intake:
                 f"The model works on {self.n_channels} channel(s), but {_called(image)} has "
                 f"{image.n_channels} when read as {image.axes}. Check its axes, or train a model "
                 "on an image with the same channels."
+            )
+        # Other names may only be another spelling, but the same names leave no doubt.
+        theirs, ours = image.channel_names, self.channel_names
+        if theirs != ours and sorted(theirs) == sorted(ours):
+            raise ValueError(
+                f"The model works on the channels {', '.join(ours)}, but those of {_called(image)} "
+                f"are {', '.join(theirs)}. Put them in one order."
             )
 
     def check_units(self, image: Image) -> None:
@@ -153,17 +162,6 @@ class Intake:
 def reference_image(images: Sequence[Image]) -> Image:
     """The one whose resolution the other training images are brought to."""
     return next((each for each in images if each.pixel_size), images[0])
-
-
-def _check_channel_order(images: Sequence[Image]) -> None:
-    first: dict[frozenset[str], Image] = {}
-    for image in images:
-        other = first.setdefault(frozenset(image.channel_names), image)
-        if other.channel_names != image.channel_names:
-            raise ValueError(
-                f"The channels of {_called(image)} are {', '.join(image.channel_names)}, but those "
-                f"of {_called(other)} are {', '.join(other.channel_names)}. Put them in one order."
-            )
 
 
 def _plane_distance(image: Image) -> float | None:

@@ -122,7 +122,7 @@ def _masks(prediction: Prediction) -> da.Array:
 
 def lazy_result(prediction: Prediction, output: str) -> da.Array:
     """Each task depends on just the chunks of a dask image that it reads, as a cluster needs."""
-    if output == PROBABILITIES and getattr(prediction.model.fitted, "crisp", False):
+    if output == PROBABILITIES and prediction.model.fitted.crisp:
         return _masks(prediction)
     layout, image = prediction.layout(output), prediction.image
     # napari caches by name, so each prediction needs a new one.

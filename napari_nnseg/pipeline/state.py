@@ -28,6 +28,8 @@ def flattened(value: Any, arrays: Arrays, name: str) -> Any:
 
 def rebuilt(hint: Any, value: Any, arrays: Arrays) -> Any:
     """The inverse of `flattened`. Only the hints decide what is built, never the file."""
+    # Newer NumPy declares NDArray with a type statement, whose value is what it stands for.
+    hint = getattr(hint, "__value__", hint)
     origin, arguments = get_origin(hint) or hint, get_args(hint)
     if origin in (Union, UnionType):
         (hint,) = (each for each in arguments if each is not NoneType)

@@ -15,7 +15,7 @@ from napari_nnseg import Annotations, Shape, read_annotations, write_annotations
 from napari_nnseg.io.annotations import geojson
 from napari_nnseg.io.annotations.limits import MAX_BYTES, MAX_SHAPES, MAX_VALUES
 
-SAVED = Path(__file__).with_name("annotations_v1.geojson").read_bytes()
+SAVED = (Path(__file__).parents[1] / "fixtures/annotations-v1.geojson").read_bytes()
 ROI = ImagejRoi.frompoints([[1.5, 1], [9, 1], [9, 7], [4, 9]], name="fat").tobytes()
 CSV = b"""index,shape-type,vertex-index,axis-0,axis-1,axis-2
 0,rectangle,0,2.0,9.5,19.5

@@ -63,7 +63,9 @@ def test_paint_across_tiles():
 
 
 def test_version_1_always_loads():
-    loaded = parse_geojson(Path(__file__).with_name("annotations_v1.geojson").read_bytes())
+    loaded = parse_geojson(
+        (Path(__file__).parents[1] / "fixtures/annotations-v1.geojson").read_bytes()
+    )
     assert loaded.classes == CLASSES[:3]
     assert loaded.shapes == (SHAPES[0], SHAPES[3], Shape(shapely.Point(2.5, 1.5)))
     assert loaded.painted.tolist() == [[[0, 0, 0], [0, 0, 0]], [[2, 2, 0], [0, 2, 300]]]

@@ -8,7 +8,6 @@ import xarray as xr
 
 import napari_nnseg as nnseg
 from napari_nnseg import Annotations, LabelClass, Shape
-from napari_nnseg.core.svd import SvdCodes
 from napari_nnseg.pipeline.image import Image, as_image
 from tests.scenes import EVERY_METHOD, differing, discs
 
@@ -177,11 +176,10 @@ def test_a_large_chunk_of_dask_paint_is_not_computed_for_every_cell():
     assert len(computed) == 2  # To find the marks, and to cut them out.
 
 
-def test_one_lazy_mask_of_a_crisp_method_needs_no_other(monkeypatch):
+def test_one_lazy_mask_of_a_crisp_method_needs_no_other():
     image = discs(channels=3)[0]
     model = nnseg.train(image, method="svd", alpha=12)
     expected = model.predict_proba(image)
-    monkeypatch.setattr(SvdCodes, "crisp", True, raising=False)
     masks = model.predict_proba(image, lazy=True)
     assert masks.chunksize[0] < len(expected)
     assert masks.dtype == expected.dtype

@@ -68,6 +68,7 @@ class SvdCodes(Method):
     summary = "Finds classes of like colour by itself. Rectangles are optional."
     options = SvdOptions
     supervised = False
+    crisp = True
     training_pixels = 52_000_000
     extras: ClassVar = {"simplified": Extra("picture", "Each class in its mean colour.")}
 
