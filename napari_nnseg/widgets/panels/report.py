@@ -41,7 +41,6 @@ class ErrorCurve(QWidget):
         steps = np.linspace(0, len(errors) - 1, min(len(errors), area.width())).astype(int)
         xs = area.left() + area.width() * steps / steps[-1]
         ys = area.bottom() - area.height() * errors[steps] / (errors.max() or 1)
-        # With any wider pen, Qt takes longer over a jagged line than training took.
         painter.setPen(QPen(QColor("#56b4e9"), 0))
         painter.drawPolyline(QPolygonF(list(map(QPointF, xs.tolist(), ys.tolist()))))
         painter.end()
