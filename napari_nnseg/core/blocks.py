@@ -110,8 +110,6 @@ class TrainingSet:
     spread: NDArray[np.float64]
     #: The first three channels are red, green and blue.
     rgb: bool = False
-    #: Above 1, the channels are the image's own followed by copies blurred ever more along Z.
-    depth_scales: int = 1
 
     @property
     def n_channels(self) -> int:

@@ -68,6 +68,11 @@ class Intake:
             plane_spacing=image.spacing.get("Z") if image.calibrated and sigmas else None,
         )
 
+    @property
+    def block_channels(self) -> int:
+        """What a method sees: the image's channels, and a copy of them for each blur along Z."""
+        return self.n_channels * (1 + len(self.depth_sigmas))
+
     def assumptions(self, images: Sequence[Image]) -> list[str]:
         """What training had to guess, where the images say only part of their spacing."""
         notes = []

@@ -138,7 +138,7 @@ def _try_out(model: "Model") -> None:
     )
     if not sound:
         raise ValueError("a setting is out of range")
-    pixels = np.zeros((intake.n_channels * (1 + len(intake.depth_sigmas)), 4, 4), np.float32)
+    pixels = np.zeros((intake.block_channels, 4, 4), np.float32)
     block = Block(pixels, whole(pixels.shape))
     model.fitted.labels(block)
     if model.fitted.probabilities(block).shape != (len(model.ids), 4, 4):

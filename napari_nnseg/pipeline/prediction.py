@@ -91,7 +91,7 @@ class Prediction:
         if self.tile_size:
             return self.tile_size, self.tile_size
         grid = self.reader.grid
-        channels = self.image.n_channels * (1 + len(self.reader.depth_sigmas))
+        channels = self.model.intake.block_channels
         if output == UNCERTAINTY or self.outputs[output] == "classes":
             channels += len(self.model.classes)
         side = tile_side(self.model.fitted.context.margin, channels)

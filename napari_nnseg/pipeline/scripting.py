@@ -107,7 +107,7 @@ def _paired(image: Any, annotations: Any) -> tuple[Sequence[Any], Sequence[Any]]
         raise ValueError("The list of images is empty. Give at least one.")
     if isinstance(annotations, np.ndarray) and annotations.ndim == 1:
         annotations = annotations.tolist()  # A class id for each image.
-    if annotations is None and listed and image:
+    if annotations is None and listed:
         return image, [None] * len(image)
     if (
         not isinstance(annotations, list | tuple)

@@ -116,7 +116,7 @@ def prepare(
         )
     copies = 1 + len(intake.depth_sigmas)
     offset, spread = np.tile(scales[0].offset, copies), np.tile(scales[0].spread, copies)
-    data = TrainingSet(crops, len(ids), offset, spread, intake.rgb, copies)
+    data = TrainingSet(crops, len(ids), offset, spread, intake.rgb)
     intake = replace(intake, scale=scales[0])
     notes += intake.assumptions(images)
     return Lesson(method, settings, int(seed), data, intake, roster.classes, ids, tuple(notes))
@@ -131,7 +131,7 @@ def _sites(
     seed: int,
 ) -> tuple[list[Site], list[set[int]], list[str]]:
     """Where to learn, the ids that are marked on each image, and notes on what is left out."""
-    n_channels = intake.n_channels * (1 + len(intake.depth_sigmas))
+    n_channels = intake.block_channels
     side, budget = cell_side(n_channels), pixel_budget(kind.training_pixels, n_channels)
     cells = [each.cells(side) for each in marks]
     found = [set[int]().union(*each.values()) for each in cells]
