@@ -7,11 +7,10 @@ from matplotlib.figure import Figure
 from skimage import color, data
 
 import napari_nnseg as nnseg
+from napari_nnseg.data.image import as_image
+from napari_nnseg.data.marks import Marks
+from napari_nnseg.data.windows import Tile, whole
 from napari_nnseg.io import samples
-from napari_nnseg.pipeline.image import as_image
-from napari_nnseg.pipeline.marks import Marks
-from napari_nnseg.pipeline.tiles import Tile
-from napari_nnseg.pipeline.windows import whole
 
 from .peers import scikit_image
 

@@ -9,8 +9,8 @@ from unittest.mock import patch
 import numpy as np
 
 import napari_nnseg as nnseg
-from napari_nnseg.core.network import Backpropagation, Network
-from napari_nnseg.pipeline.tiles import thread_count
+from napari_nnseg.core.nn.network import Backpropagation, Network
+from napari_nnseg.pipeline.tiling.tiles import thread_count
 
 from .cases import SPEED_CASES, Case, best_time, load_case, mirrored
 from .peers import yardstick

@@ -7,37 +7,37 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from .data.annotations import Annotations as Annotations
+    from .data.annotations import Shape as Shape
+    from .data.classes import LabelClass as LabelClass
     from .io.annotations.files import read_annotations as read_annotations
     from .io.annotations.files import write_annotations as write_annotations
-    from .io.batch.running import predict_files as predict_files
     from .io.images.opening import read_image as read_image
     from .io.results.exports import write_result as write_result
     from .io.results.label_files import read_labels as read_labels
     from .io.results.outputs import write_labels as write_labels
     from .io.results.tables import write_table as write_table
     from .notebook.widget import annotate as annotate
-    from .pipeline.annotations import Annotations as Annotations
-    from .pipeline.annotations import Shape as Shape
-    from .pipeline.classes import LabelClass as LabelClass
     from .pipeline.measuring.areas import class_areas as class_areas
     from .pipeline.measuring.objects import measure_objects as measure_objects
-    from .pipeline.model import Model as Model
-    from .pipeline.model import load as load
+    from .pipeline.model.model import Model as Model
+    from .pipeline.model.model import load as load
     from .pipeline.scripting import segment as segment
     from .pipeline.scripting import train as train
+    from .study.batch.running import predict_files as predict_files
 
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Annotations": "pipeline.annotations",
-    "LabelClass": "pipeline.classes",
-    "Model": "pipeline.model",
-    "Shape": "pipeline.annotations",
+    "Annotations": "data.annotations",
+    "LabelClass": "data.classes",
+    "Model": "pipeline.model.model",
+    "Shape": "data.annotations",
     "annotate": "notebook.widget",
     "class_areas": "pipeline.measuring.areas",
-    "load": "pipeline.model",
+    "load": "pipeline.model.model",
     "measure_objects": "pipeline.measuring.objects",
-    "predict_files": "io.batch.running",
+    "predict_files": "study.batch.running",
     "read_annotations": "io.annotations.files",
     "read_image": "io.images.opening",
     "read_labels": "io.results.label_files",

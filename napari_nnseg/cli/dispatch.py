@@ -46,7 +46,7 @@ def main(words: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("NNSEG_TRACEBACK"):
             raise
-        from ..io.batch.running import reason_for
+        from ..io.refusals import reason_for
 
         expected = isinstance(error, ValueError | OSError)
         complain(reason_for(error) + ("" if expected else " (NNSEG_TRACEBACK=1 shows where.)"))

@@ -12,9 +12,9 @@ from .method_flags import given_options
 from .terminal import complain, flag_of
 
 if TYPE_CHECKING:
-    from ..pipeline.annotations import Annotations
-    from ..pipeline.image import Image
-    from ..pipeline.model import Model
+    from ..data.annotations import Annotations
+    from ..data.image import Image
+    from ..pipeline.model.model import Model
 
 
 def path(word: str) -> Path:
@@ -81,8 +81,8 @@ def spacing(arguments: Namespace) -> dict[str, float] | None:
 
 
 def open_image(arguments: Namespace, file: Path) -> "Image":
+    from ..data.image import as_image
     from ..io.images.opening import read_image
-    from ..pipeline.image import as_image
 
     image = read_image(file, arguments.axes, arguments.series)
     return as_image(image, None, arguments.pixel_size, spacing(arguments))
@@ -95,7 +95,7 @@ def open_annotations(file: Path | None) -> "Annotations | None":
 
 
 def open_model(arguments: Namespace) -> "Model":
-    from ..pipeline.model import load
+    from ..pipeline.model.model import load
 
     model, options = load(arguments.model), given_options(arguments)
     own = {spec.name for spec in model.fitted.options.specs() if spec.adjustable}
@@ -109,7 +109,7 @@ def connected(arguments: Namespace) -> Iterator[None]:
     if not arguments.scheduler:
         yield
         return
-    from ..io.batch.cluster import connect
+    from ..study.batch.cluster import connect
 
     with connect(arguments.scheduler) as client:
         if not client.nthreads():

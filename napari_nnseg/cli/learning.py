@@ -10,9 +10,9 @@ from .method_flags import add_method_flags, given_options
 from .terminal import progress_bar, say, show_table, with_flags
 
 if TYPE_CHECKING:
-    from ..pipeline.annotations import Annotations
-    from ..pipeline.image import Image
-    from ..pipeline.model import Model
+    from ..data.annotations import Annotations
+    from ..data.image import Image
+    from ..pipeline.model.model import Model
 
 
 def add_learning(parser: ArgumentParser, words: Sequence[str]) -> None:
@@ -31,16 +31,20 @@ def learn(
     arguments: Namespace, images: Sequence["Image"], marks: Sequence["Annotations | None"]
 ) -> "Model":
     from ..pipeline.measuring.labels import ignored_ids
-    from ..pipeline.training import prepare
-    from ..pipeline.validation import held_out_accuracy
+    from ..pipeline.training.job import prepare
+    from ..pipeline.training.settings import TrainingSettings
+    from ..pipeline.training.validation import held_out_accuracy
 
     options, downsample = given_options(arguments), _downsample(arguments, images)
     with progress_bar("Training") as progress:
-        method, seed = arguments.method, arguments.seed
-        lesson = prepare(images, marks, method, options, seed, downsample, arguments.match)
-        for note in lesson.notes:
+        method, settings = (
+            arguments.method,
+            TrainingSettings(downsample, arguments.match, arguments.seed),
+        )
+        job = prepare(images, marks, method, options, settings)
+        for note in job.notes:
             say(with_flags(note))
-        model = lesson.learn(progress)
+        model = job.learn(progress)
     ignored = ignored_ids(model.classes, arguments.ignore)
     classes = tuple(
         each._replace(name=f"{each.name}*") if each.id in ignored and not each.ignored else each
@@ -51,7 +55,7 @@ def learn(
     for note in report.notes:
         say(note)
     if arguments.validate:
-        accuracy = held_out_accuracy(lesson)
+        accuracy = held_out_accuracy(job)
         shares = [f"{each.name} {accuracy[each.id]:.1%}" for each in classes if each.id in accuracy]
         say(f"Held-out accuracy: {', '.join(shares) or 'needs two marks of a class'}.")
     if arguments.report and report.table:
@@ -64,7 +68,7 @@ def learn(
 
 
 def _downsample(arguments: Namespace, images: Sequence["Image"]) -> float:
-    from ..pipeline.intake import reference_image
+    from ..pipeline.preprocessing.recipe import reference_image
 
     if not arguments.resolution:
         return arguments.downsample or 1.0

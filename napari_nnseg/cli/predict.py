@@ -40,7 +40,7 @@ def add_arguments(parser: ArgumentParser, _words: Sequence[str]) -> None:
 
 
 def run(arguments: Namespace) -> int:
-    from ..io.batch.running import predict_files
+    from ..study.batch.running import predict_files
 
     model = flags.open_model(arguments)
     same = "axes series pixel_size within regions ignore objects min_size split overwrite"

@@ -40,11 +40,11 @@ def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
 
 def run(arguments: Namespace) -> None:
     from ..core.progress import part_of
-    from ..io.batch.cluster import active_cluster
     from ..io.results.exports import check_target, write_result
     from ..io.results.outputs import write_output
-    from ..pipeline.prediction import LABELS, output_kind
-    from ..pipeline.stored import stored
+    from ..pipeline.prediction.prediction import LABELS, output_kind
+    from ..pipeline.tiling.stored import stored
+    from ..study.batch.cluster import active_cluster
 
     method, output, overwrite = (
         method_named(arguments.method),

@@ -8,8 +8,8 @@ from .flags import path
 from .terminal import progress_bar, say
 
 if TYPE_CHECKING:
-    from ..pipeline.image import Image
-    from ..pipeline.result import Result
+    from ..data.image import Image
+    from ..pipeline.tiling.result import Result
 
 
 def add_objects(group: Any) -> None:

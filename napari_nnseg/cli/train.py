@@ -30,7 +30,7 @@ def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..pipeline.annotations import as_annotations
+    from ..data.annotations import as_annotations
 
     flags.check_outputs([arguments.output], arguments.inputs, arguments.overwrite)
     pairs, images, marks = _pairs(arguments), [], []
@@ -51,8 +51,8 @@ def run(arguments: Namespace) -> None:
 
 def _pairs(arguments: Namespace) -> list[tuple[Path, Any]]:
     """Each image's file, with its annotations' file, or its class, or None."""
-    from ..io.batch.names import annotations_for, input_files, is_folder
     from ..io.images.tile_folders import has_only_folders, tiles_by_class
+    from ..study.batch.names import annotations_for, input_files, is_folder
 
     inputs, supervised = arguments.inputs, method_named(arguments.method).supervised
     if len(inputs) == 1 and not arguments.no_annotations and has_only_folders(inputs[0]):

@@ -3,30 +3,23 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .blocks import Block, Context, Floats, Integers, TrainingSet
 from .options import Options
+from .outputs import OutputKind
 
 #: Called often with the share of the work that is done. It cancels the work by raising.
 Progress = Callable[[float], None]
 
 
 class Extra(NamedTuple):
-    """A result beside labels and probabilities.
+    """A result beside labels and probabilities."""
 
-    ``kind`` says what `Method.extra` returns, and so how front ends show it:
-
-    - ``"map"``: (rows, columns) floats from 0 to 1.
-    - ``"classes"``: (classes, rows, columns) floats from 0 to 1.
-    - ``"picture"``: (channels, rows, columns) on the block's scale; users get their own units.
-    - ``"regions"``: a (rows, columns) mask; users get its 4-connected regions, numbered.
-    """
-
-    kind: Literal["map", "classes", "picture", "regions"]
+    kind: OutputKind
     help: str
 
 

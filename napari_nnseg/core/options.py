@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
-from numbers import Real
+from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 AUTO = "auto"
@@ -58,10 +58,10 @@ class Option:
             if value in (True, False):
                 return bool(value)
         elif self.kind != "choice" and isinstance(value, Real):
-            number = float(value)
+            number = int(value) if isinstance(value, Integral) else float(value)
             if self.low <= number <= self.high:
                 if self.kind == "float":
-                    return number
+                    return float(number)
                 if (number - self.low) % self.step == 0:
                     return int(number)
         raise ValueError(f"{self.name} must be {self.rule}; got {value!r}.")

@@ -22,4 +22,4 @@ def method_named(name: str) -> type[Method]:
     if name not in METHODS:
         raise ValueError(f"There is no method {name!r}. Choose one of {', '.join(METHODS)}.")
     module, _, attribute = METHODS[name].partition(":")
-    return getattr(import_module(f"{__package__}.{module}"), attribute)
+    return getattr(import_module(f"{__package__}.methods.{module}"), attribute)

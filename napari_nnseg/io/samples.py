@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..pipeline.annotations import Annotations, Shape
-from ..pipeline.classes import LabelClass, default_class
+from ..data.annotations import Annotations, Shape
+from ..data.classes import LabelClass, default_class
 
 Sample = tuple[NDArray[np.uint8], Annotations]
 

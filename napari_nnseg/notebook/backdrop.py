@@ -5,10 +5,10 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
-from ..pipeline.annotations import Annotations
-from ..pipeline.image import Image
+from ..data.annotations import Annotations
+from ..data.image import Image
 from ..pipeline.live.controller import message_for
-from ..pipeline.tiles import thread_count
+from ..pipeline.tiling.tiles import thread_count
 from .messages import Message, Send
 from .pictures import Channel, class_picture, composite, encoded
 from .tiles import PaintTiles, Tiles

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..pipeline.live import controller as live
-from ..pipeline.model import Model
+from ..pipeline.model.model import Model
 from .messages import Message, Send
-from .overlays import Overlays, Sight
+from .overlays import Overlays, Viewport
 
 _LEGEND_CLASSES = 32
 
@@ -39,8 +39,8 @@ class Labeller:
         self._controller.cancel()
         self._request, self._started = request, False
         self.revision += 1
-        if sight := self.overlays.sights.get(view):
-            self._controller.look(sight.tile)
+        if viewport := self.overlays.viewports.get(view):
+            self._controller.look(viewport.tile)
         if start:
             self.run()
         else:
@@ -62,10 +62,10 @@ class Labeller:
         self._halt()
         self.overlays.close()
 
-    def look(self, view: str, sight: Sight) -> None:
-        self.overlays.look(view, sight)
-        self._unserved = [other for other in self.overlays.sights if other != view]
-        self._controller.look(sight.tile)
+    def look(self, view: str, viewport: Viewport) -> None:
+        self.overlays.look(view, viewport)
+        self._unserved = [other for other in self.overlays.viewports if other != view]
+        self._controller.look(viewport.tile)
 
     def model(self) -> Model:
         """Of the newest request. The lock is let go while this waits."""
@@ -95,7 +95,7 @@ class Labeller:
                 self._report("working", stage, share=share)
             case live.Ready():
                 self._ready, self._complete = event, True
-                self._unserved = list(self.overlays.sights)
+                self._unserved = list(self.overlays.viewports)
                 (canvas,) = event.canvases.values()
                 self.overlays.show(canvas, self.revision)
             case live.Painted():
@@ -119,9 +119,9 @@ class Labeller:
         if self._ready.whole:
             return
         while self._unserved:
-            sight = self.overlays.sights.get(self._unserved.pop())
-            if sight and sight.has not in self._ready.canvases.values():
-                self._controller.look(sight.tile)
+            viewport = self.overlays.viewports.get(self._unserved.pop())
+            if viewport and viewport.has not in self._ready.canvases.values():
+                self._controller.look(viewport.tile)
                 return
         self._report_result()
 

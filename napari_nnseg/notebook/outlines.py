@@ -5,8 +5,8 @@ from typing import Any
 
 import shapely
 
-from ..pipeline.annotations import Shape
-from ..pipeline.image import Image
+from ..data.annotations import Shape
+from ..data.image import Image
 
 
 def outline(shape: Shape, image: Image) -> dict[str, Any]:

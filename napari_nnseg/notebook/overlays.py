@@ -8,10 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ..pipeline.coordinates import rescaled
+from ..data.coordinates import rescaled
+from ..data.windows import Tile, area
 from ..pipeline.live.canvas import Canvas
-from ..pipeline.tiles import Tile
-from ..pipeline.windows import area
 from .messages import Send
 from .pictures import Channel, encoded, result_picture
 from .tiles import placed
@@ -23,7 +22,7 @@ _FRAME_VALUES = 64_000_000
 
 
 @dataclass
-class Sight:
+class Viewport:
     """What one view looks at."""
 
     tile: Tile
@@ -42,7 +41,7 @@ class _Source(NamedTuple):
 class Overlays:
     def __init__(self, send: Send) -> None:
         self._send = send
-        self.sights: dict[str, Sight] = {}
+        self.viewports: dict[str, Viewport] = {}
         self._source: _Source | None = None
         self._due = 0.0
         # Frames come from two threads, and must leave in the order in which they were read.
@@ -51,9 +50,9 @@ class Overlays:
         self._serials = itertools.count(1)
         self._pool = ThreadPoolExecutor(1, "nnseg-overlay")
 
-    def look(self, view: str, sight: Sight) -> None:
-        self.sights[view] = sight
-        self._pool.submit(self._frame, view, sight)
+    def look(self, view: str, viewport: Viewport) -> None:
+        self.viewports[view] = viewport
+        self._pool.submit(self._frame, view, viewport)
 
     def show(self, canvas: Canvas, revision: int) -> None:
         self._source, self._due = _Source(canvas, revision), time.monotonic() + _PARTIAL_EVERY
@@ -67,31 +66,35 @@ class Overlays:
         """More has been computed. Views with gaps get it only now and then, or if ``partial``."""
         if time.monotonic() >= self._due:
             partial, self._due = True, time.monotonic() + _PARTIAL_EVERY
-        for view, sight in self.sights.items():
-            self._frame(view, sight, partial)
+        for view, viewport in self.viewports.items():
+            self._frame(view, viewport, partial)
 
     def close(self) -> None:
-        self.sights.clear()
+        self.viewports.clear()
         self._pool.shutdown(wait=False, cancel_futures=True)
 
-    def _frame(self, view: str, sight: Sight, partial: bool = True) -> None:
+    def _frame(self, view: str, viewport: Viewport, partial: bool = True) -> None:
         with self._sending:
             source = self._source
-            if source and sight.has is not source.canvas and self.sights.get(view) is sight:
-                self._send_frame(view, sight, source, partial)
+            if (
+                source
+                and viewport.has is not source.canvas
+                and self.viewports.get(view) is viewport
+            ):
+                self._send_frame(view, viewport, source, partial)
 
-    def _send_frame(self, view: str, sight: Sight, source: _Source, partial: bool) -> None:
+    def _send_frame(self, view: str, viewport: Viewport, source: _Source, partial: bool) -> None:
         canvas, prediction = source.canvas, source.canvas.prediction
         full, shape = prediction.image.plane_shape(), prediction.plane_shape
-        tile = Tile(sight.tile.plane, rescaled(sight.tile.window, full, shape))
+        tile = Tile(viewport.tile.plane, rescaled(viewport.tile.window, full, shape))
         complete = not canvas.missing(tile)
         if not (complete or partial):
             return
         least_stride = math.ceil(math.sqrt(area(tile.window) * canvas.layout.depth / _FRAME_VALUES))
-        stride = max(round(sight.step * shape[1] / full[1]), least_stride, 1)
+        stride = max(round(viewport.step * shape[1] / full[1]), least_stride, 1)
         values = canvas.read(tile, stride)
         classes = prediction.model.classes
-        picture = result_picture(canvas.layout.kind, values, classes, sight.channels)
+        picture = result_picture(canvas.layout.kind, values, classes, viewport.channels)
         frame = {
             "type": "overlay",
             "to": view,
@@ -103,4 +106,4 @@ class Overlays:
         }
         self._send(frame, [encoded(picture)])
         if complete:
-            sight.has = canvas
+            viewport.has = canvas

@@ -9,8 +9,9 @@ import numpy as np
 import PIL.Image
 from numpy.typing import NDArray
 
-from ..pipeline.classes import LabelClass, default_class, rgb_colour
-from ..pipeline.image import Image
+from ..core.outputs import OutputKind
+from ..data.classes import LabelClass, default_class, rgb_colour
+from ..data.image import Image
 
 _RGB = ("#ff0000", "#00ff00", "#0000ff")
 _STAINS = ("#00ff00", "#ff00ff", "#00a0ff", "#ffff00", "#ff4000", "#00ffff")
@@ -62,19 +63,22 @@ def class_picture(ids: NDArray[Any], classes: Sequence[LabelClass]) -> PIL.Image
 
 
 def result_picture(
-    kind: str, values: NDArray[Any], classes: Sequence[LabelClass], channels: Sequence[Channel]
+    kind: OutputKind,
+    values: NDArray[Any],
+    classes: Sequence[LabelClass],
+    channels: Sequence[Channel],
 ) -> PIL.Image.Image:
     """``values`` of any kind of output; see `Layout`."""
-    if kind == "labels":
+    if kind is OutputKind.LABELS:
         return class_picture(values[0], classes)
-    if kind == "picture":
+    if kind is OutputKind.PICTURE:
         return composite(values, channels)
-    if kind == "classes":
+    if kind is OutputKind.PER_CLASS:
         colours = np.array([rgb_colour(each.colour) for each in classes], np.float32)
         total = values.sum(axis=0)
         blend = np.tensordot(colours.T, values, 1) / np.maximum(total, 1e-6)
         return _from_bands(np.concatenate([blend, 255 * total[np.newaxis]]))
-    if kind == "regions":
+    if kind is OutputKind.OBJECTS:
         numbers = values[0].astype(np.int64)
         ids = np.where(numbers, (numbers - 1) % len(_REGION_CLASSES) + 1, 0)
         return class_picture(ids, _REGION_CLASSES)

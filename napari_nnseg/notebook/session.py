@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from typing import Any
 
-from ..pipeline.annotations import Shape
-from ..pipeline.coordinates import covering
-from ..pipeline.image import Image
+from ..data.annotations import Shape
+from ..data.coordinates import covering
+from ..data.image import Image
+from ..data.windows import Tile
 from ..pipeline.live.controller import message_for
-from ..pipeline.model import Model
-from ..pipeline.tiles import Tile
+from ..pipeline.model.model import Model
 from .backdrop import Backdrop
 from .labeller import Labeller
 from .messages import Message, Send
 from .outlines import outline
-from .overlays import Sight
+from .overlays import Viewport
 from .pictures import Channel, describe_channels
 from .settings import Settings
 from .sketch import Sketch
@@ -77,7 +77,7 @@ class Session:
 
     def _on_hello(self, view: str) -> None:
         # A page that is reloaded says no goodbye. The views that are left will speak up.
-        self._labeller.overlays.sights.clear()
+        self._labeller.overlays.viewports.clear()
         self._sent = {}
         self._send_marks()
         self._send_settings()
@@ -85,8 +85,8 @@ class Session:
         self._send({"type": "where"}, [])
 
     def _on_bye(self, view: str) -> None:
-        self._labeller.overlays.sights.pop(view, None)
-        if not self._labeller.overlays.sights:
+        self._labeller.overlays.viewports.pop(view, None)
+        if not self._labeller.overlays.viewports:
             self._backdrop.tiles.read.cache_clear()
 
     def _on_edit(self, view: str, serial: int, edit: str, **fields: Any) -> None:
@@ -123,7 +123,7 @@ class Session:
         self, view: str, plane: list[int], bounds: list[int], step: int, channels: list[Any]
     ) -> None:
         tile = Tile(tuple(plane), covering(bounds, self.image.plane_shape()))
-        self._labeller.look(view, Sight(tile, step, [Channel(*each) for each in channels]))
+        self._labeller.look(view, Viewport(tile, step, [Channel(*each) for each in channels]))
 
     def _on_request(self, **fields: Any) -> None:
         self._backdrop.request(**fields)

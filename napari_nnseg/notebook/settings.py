@@ -1,32 +1,22 @@
 """The widget's controls: the method, its options, and which output is shown."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from typing import Any
 
-from ..core.options import Options, option
+from ..core.options import Options
 from ..core.registry import METHODS, method_named
-from ..pipeline.annotations import Annotations
-from ..pipeline.image import Image
+from ..data.annotations import Annotations
+from ..data.image import Image
 from ..pipeline.live.requests import Request, Training
-from ..pipeline.prediction import LABELS, PROBABILITIES, UNCERTAINTY
-
-
-@dataclass(frozen=True)
-class Common(Options):
-    """What `train` takes for every method."""
-
-    downsample: float = option(
-        1.0, "Work on pixels this many times as wide as the image's finest.", low=1, high=1024
-    )
-    match: bool = option(False, "Match brightness and stain when labelling other images.")
-    seed: int = option(0, "The same seed gives the same model.", low=0, high=2**32 - 1)
+from ..pipeline.prediction.prediction import LABELS, PROBABILITIES, UNCERTAINTY
+from ..pipeline.training.settings import TrainingSettings
 
 
 class Settings:
     def __init__(self, method: str, values: Mapping[str, Any], live: bool) -> None:
         self.live, self.output = bool(live), LABELS
-        self._common = Common()
+        self._common = TrainingSettings()
         #: By method, so that trying another one loses nothing.
         self._options: dict[str, Options] = {}
         self.choose_method(method)
@@ -41,7 +31,7 @@ class Settings:
     def change(self, values: Mapping[str, Any]) -> None:
         """All of ``values`` or, if one is refused, none."""
         own = self.values() | dict(values)
-        common = Common(**{name: own.pop(name) for name in vars(self._common)})
+        common = TrainingSettings(**{name: own.pop(name) for name in vars(self._common)})
         self._options[self.method] = self._options[self.method].from_values(own)
         self._common = common
 
@@ -50,7 +40,7 @@ class Settings:
 
     def request(self, image: Image, annotations: Annotations) -> Request:
         options = vars(self._options[self.method])
-        training = Training((image,), (annotations,), self.method, options, **vars(self._common))
+        training = Training((image,), (annotations,), self.method, options, self._common)
         return Request(training, image, (self.output,))
 
     def _outputs(self) -> list[str]:
@@ -58,7 +48,7 @@ class Settings:
 
     def describe(self) -> dict[str, Any]:
         kind = method_named(self.method)
-        specs = (*kind.options.specs(), *Common.specs())
+        specs = (*kind.options.specs(), *TrainingSettings.specs())
         return {
             "methods": list(METHODS),
             "method": self.method,

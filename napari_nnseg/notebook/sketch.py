@@ -9,10 +9,10 @@ from uuid import uuid4
 import numpy as np
 import shapely
 
-from ..pipeline.annotations import Annotations, Shape, as_annotations
-from ..pipeline.classes import LabelClass, check_class_count, default_class
-from ..pipeline.image import Image
-from ..pipeline.marks import Marks
+from ..data.annotations import Annotations, Shape, as_annotations
+from ..data.classes import LabelClass, check_class_count, default_class
+from ..data.image import Image
+from ..data.marks import Marks
 
 UNDO_STEPS = 200
 

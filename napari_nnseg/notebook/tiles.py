@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..core.blocks import Window
-from ..pipeline.coordinates import covering, rescaled
-from ..pipeline.image import Image, Plane
-from ..pipeline.intensity import robust_range
-from ..pipeline.resolution import Grid, level_factor
+from ..data.coordinates import covering, rescaled
+from ..data.image import Image
+from ..data.windows import Plane
+from ..pipeline.preprocessing.intensity import robust_range
+from ..pipeline.preprocessing.resolution import Grid, level_factor
 
 SIDE = 512
 # Far out on an image with no pyramid, tiles shrink so that none reads more than this across.

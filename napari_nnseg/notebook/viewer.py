@@ -6,9 +6,9 @@ from typing import Any
 import anywidget
 import traitlets
 
-from ..pipeline.annotations import Annotations
-from ..pipeline.image import Image
-from ..pipeline.model import Model
+from ..data.annotations import Annotations
+from ..data.image import Image
+from ..pipeline.model.model import Model
 from .session import Session
 from .settings import Settings
 from .tiles import is_lazy

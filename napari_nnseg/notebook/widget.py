@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from ..core.registry import DEFAULT_METHOD
-from ..pipeline.image import as_image
+from ..data.image import as_image
 from .settings import Settings
 
 if TYPE_CHECKING:

@@ -11,12 +11,13 @@ import numpy as np
 from ..core.method import Progress
 from ..core.progress import part_of
 from ..core.registry import DEFAULT_METHOD
-from .annotations import Shape, as_annotations
-from .classes import LabelClass
-from .image import as_image
-from .model import Model
-from .prediction import LABELS
-from .training import prepare
+from ..data.annotations import Shape, as_annotations
+from ..data.classes import LabelClass
+from ..data.image import as_image
+from .model.model import Model
+from .prediction.prediction import LABELS
+from .training.job import prepare
+from .training.settings import TrainingSettings
 
 
 def train(
@@ -68,10 +69,10 @@ def train(
         None if each is None else as_annotations(each, source.label_shape())
         for each, source in zip(marks, images, strict=True)
     ]
-    lesson = prepare(images, given, method, options, seed, downsample, match)
-    for note in lesson.notes:
+    job = prepare(images, given, method, options, TrainingSettings(downsample, match, seed))
+    for note in job.notes:
         warnings.warn(note, stacklevel=2)
-    return lesson.learn(progress)
+    return job.learn(progress)
 
 
 def segment(

@@ -6,8 +6,8 @@ import napari
 from qtpy.QtWidgets import QApplication
 
 from ..core.registry import DEFAULT_METHOD, method_named
-from ..pipeline.annotations import as_annotations
-from ..pipeline.image import as_image
+from ..data.annotations import as_annotations
+from ..data.image import as_image
 from .layers.new_images import image_layers
 from .workspace import Workspace
 

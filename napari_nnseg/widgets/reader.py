@@ -7,11 +7,12 @@ from typing import Any
 
 import napari
 
+from ..core.outputs import OutputKind
+from ..data.classes import MAX_CLASSES
+from ..data.image import Image
 from ..io.annotations.files import read_annotations
 from ..io.images.opening import IMAGE_SUFFIXES, is_zarr, one_series, read_series, stored_series
 from ..io.results.label_files import read_labels
-from ..pipeline.classes import MAX_CLASSES
-from ..pipeline.image import Image
 from .layers.marks import LEGEND
 from .layers.new_images import image_layers
 from .layers.new_marks import LayerData, marks_layer, shapes_layer
@@ -60,7 +61,7 @@ def _labels_layer(path: str) -> LayerData:
         and source.image().plane_shape() == result.full_shape
     ):
         keywords |= source.placement(stored.axes, stored.plane_shape())
-    if result.layout.kind == "labels" and len(result.classes) <= MAX_CLASSES:
+    if result.layout.kind is OutputKind.LABELS and len(result.classes) <= MAX_CLASSES:
         keywords["colormap"] = class_colormap(result.classes)
         keywords["metadata"] = {LEGEND: {each.id: each for each in result.classes}}
     return data, keywords | {"name": Path(path).name, "opacity": 0.35}, "labels"

@@ -10,8 +10,8 @@ from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QApplication
 
 from ..pipeline.live import controller as live
-from ..pipeline.model import Model
-from ..pipeline.prediction import LABELS
+from ..pipeline.model.model import Model
+from ..pipeline.prediction.prediction import LABELS
 from .gui_thread import dispatcher
 from .layers.arrays import MOSAIC, Masks
 from .layers.overlay import Overlay

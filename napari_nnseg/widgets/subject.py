@@ -5,7 +5,7 @@ from typing import Any
 
 from napari import Viewer, layers
 
-from ..pipeline.annotations import Annotations
+from ..data.annotations import Annotations
 from .layers.arrays import MOSAIC
 from .layers.marks import DIMS, MarkLayer
 from .layers.new_marks import marks_layer, outline_width

@@ -11,10 +11,11 @@ from napari import Viewer, layers
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
-from ..pipeline.annotations import Annotations
-from ..pipeline.classes import default_class
+from ..data.annotations import Annotations
+from ..data.classes import default_class
 from ..pipeline.live.requests import Training
-from ..pipeline.training import NeedsMarks
+from ..pipeline.training.job import NeedsMarks
+from ..pipeline.training.settings import TrainingSettings
 from .layers.marks import DIMS, LEGEND, MarkLayer
 from .layers.shape_marks import ShapeMarks
 from .layers.source import OUTPUT, Source
@@ -104,9 +105,7 @@ class Workspace:
             tuple(each.annotations() for each in subjects),
             method,
             options,
-            settings.seed,
-            settings.downsample,
-            settings.match,
+            TrainingSettings(settings.downsample, settings.match, settings.seed),
         )
 
     def join(self, dock: object) -> None:

@@ -85,8 +85,8 @@ def test_training_flags_reach_the_model(nnseg_says):
         "train image.png marks.png -m cpn --window 3 --pixel-size 0.5 --resolution 1 --match -o m"
     )
     model = nnseg.load("m")
-    assert model.options["window"] == 3 and model.intake.match_quantiles
-    assert (model.intake.downsample, model.intake.pixel_size) == (2, 1)
+    assert model.options["window"] == 3 and model.preprocessing.match_quantiles
+    assert (model.preprocessing.downsample, model.preprocessing.pixel_size) == (2, 1)
 
 
 def test_notes_are_printed(nnseg_says):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from napari_nnseg.core.blocks import Block, Crop, TrainingSet
-from napari_nnseg.pipeline.blas import one_blas_thread
+from napari_nnseg.pipeline.tiling.blas import one_blas_thread
 
 
 def block_of(pixels):

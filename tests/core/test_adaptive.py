@@ -10,7 +10,7 @@ import napari_nnseg as nnseg
 from benchmarks.cases import Case, mean_iou, noisy_blobs
 from benchmarks.marks import fresh_rectangles, thin_strokes
 from napari_nnseg.core.blocks import Block
-from napari_nnseg.pipeline.windows import grown, relative, whole
+from napari_nnseg.data.windows import grown, relative, whole
 
 SHAPE = (371, 405)
 

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from napari_nnseg.core.adaptive.diffusion import Diffusion
-from napari_nnseg.core.adaptive.grids import blurred, doubled, pooled
-from napari_nnseg.core.adaptive.sampling import Examples, Places, drawn
-from napari_nnseg.core.adaptive.shapes import Shapes
 from napari_nnseg.core.blocks import Crop
+from napari_nnseg.core.methods.adaptive.diffusion import Diffusion
+from napari_nnseg.core.methods.adaptive.grids import blurred, doubled, pooled
+from napari_nnseg.core.methods.adaptive.sampling import Examples, Places, drawn
+from napari_nnseg.core.methods.adaptive.shapes import Shapes
 
 
 def noise(*shape):

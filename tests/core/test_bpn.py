@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 
 import napari_nnseg as nnseg
-from napari_nnseg.core.bpn import Bpn
-from napari_nnseg.core.bpn.conditioning import Conditioning
-from napari_nnseg.core.bpn.networks import NetworkOptions
-from napari_nnseg.core.bpn.training import trained_networks
-from napari_nnseg.core.network import Network
+from napari_nnseg.core.methods.bpn import Bpn
+from napari_nnseg.core.methods.bpn.conditioning import Conditioning
+from napari_nnseg.core.methods.bpn.networks import NetworkOptions
+from napari_nnseg.core.methods.bpn.training import trained_networks
+from napari_nnseg.core.nn.network import Network
 from napari_nnseg.io.samples import textures, textures_truth
 from tests.core.by_hand import block_of, fitted, three_bands, training_set, windows
 

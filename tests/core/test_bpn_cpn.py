@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import napari_nnseg as nnseg
-from napari_nnseg.core.bpn_cpn import BpnCpn, majority
 from napari_nnseg.core.folds import folds
+from napari_nnseg.core.methods.bpn_cpn import BpnCpn, majority
 from tests.core.by_hand import (
     block_of,
     fitted,

@@ -1,7 +1,7 @@
 import numpy as np
 
 import napari_nnseg as nnseg
-from napari_nnseg.core.cpn import Cpn
+from napari_nnseg.core.methods.cpn import Cpn
 from tests.core.by_hand import (
     block_of,
     fitted,

@@ -5,8 +5,8 @@ import pytest
 from scipy import ndimage
 
 import napari_nnseg as nnseg
-from napari_nnseg.core.edges import teacher
-from napari_nnseg.core.edges.features import FORMS, SPECKS, Feature, Inputs
+from napari_nnseg.core.methods.edges import teacher
+from napari_nnseg.core.methods.edges.features import FORMS, SPECKS, Feature, Inputs
 from tests.scenes import differing, discs
 
 RING = [(0, 0), (0, 1), (0, 2), (1, 2), (2, 2), (2, 1), (2, 0), (1, 0)]
@@ -82,7 +82,7 @@ def test_features_follow_their_equations(form, contrast):
 def test_strength_is_the_four_layer_network_on_the_three_features():
     image = discs()[0]
     model = nnseg.train(image, method="edges", features="median")
-    fitted, scale = model.fitted, model.intake.scale
+    fitted, scale = model.fitted, model.preprocessing.scale
     assert [each.shape[1:] for each in fitted.network.weights] == [(6, 3), (8, 6), (2, 8)]
     pixels = (image[None] - scale.offset) / scale.spread
     values = [by_equations(each, pixels, np.ones(1)).ravel() for each in fitted.inputs.features]

@@ -6,8 +6,13 @@ from scipy.cluster.vq import kmeans2
 from skimage import data
 
 import napari_nnseg as nnseg
-from napari_nnseg.core.kohonen import Kohonen
-from napari_nnseg.core.kohonen.rules import learn_batch, learn_online, map_shape, neighbourhoods
+from napari_nnseg.core.methods.kohonen import Kohonen
+from napari_nnseg.core.methods.kohonen.rules import (
+    learn_batch,
+    learn_online,
+    map_shape,
+    neighbourhoods,
+)
 from tests.core.by_hand import (
     block_of,
     fitted,

@@ -3,7 +3,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from napari_nnseg.core.network import Adam, Backpropagation, Momentum, Network, logistic
+from napari_nnseg.core.nn.network import Adam, Backpropagation, Momentum, Network, logistic
 
 XOR = np.array([[0, 0, 1, 1], [0, 1, 0, 1]], "f4"), np.array([[1, 0, 0, 1], [0, 1, 1, 0]], "f4")
 

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 import napari_nnseg as nnseg
 from napari_nnseg.core.blocks import Block, Crop
-from napari_nnseg.core.naming import named_by_majority, vote_counts
-from napari_nnseg.core.patterns import as_pictures, patterns_at, strips
-from napari_nnseg.core.sample import Sample
+from napari_nnseg.core.features.patterns import as_pictures, patterns_at, strips
+from napari_nnseg.core.methods.naming import named_by_majority, vote_counts
+from napari_nnseg.core.methods.sample import Sample
 from tests.core.by_hand import block_of, three_bands, windows
 
 WINDOW_METHODS = ["cpn", "bpn", "bpn-cpn", "kohonen"]

@@ -5,7 +5,7 @@ import pytest
 from skimage import data
 
 import napari_nnseg as nnseg
-from napari_nnseg.core.svd.codebook import Codebook
+from napari_nnseg.core.methods.svd.codebook import Codebook
 from tests.scenes import differing
 
 

@@ -6,7 +6,7 @@ import pytest
 from skimage import data
 
 import napari_nnseg as nnseg
-from napari_nnseg.core.trace import examples
+from napari_nnseg.core.methods.trace import examples
 from napari_nnseg.io import samples
 
 SELECTIONS = ["steady", "statistical", "clustering", "clustering-product"]

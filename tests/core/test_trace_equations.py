@@ -5,11 +5,11 @@ import pytest
 from scipy import ndimage, stats
 from skimage import data
 
-from napari_nnseg.core.trace import selection
-from napari_nnseg.core.trace.features import Scan, Triples
-from napari_nnseg.core.trace.functionals import FULL, STEADY, Over
-from napari_nnseg.core.trace.lines import segments
-from napari_nnseg.core.trace.rules import Discriminant, NearestMean
+from napari_nnseg.core.methods.trace import selection
+from napari_nnseg.core.methods.trace.features import Scan, Triples
+from napari_nnseg.core.methods.trace.functionals import FULL, STEADY, Over
+from napari_nnseg.core.methods.trace.lines import segments
+from napari_nnseg.core.methods.trace.rules import Discriminant, NearestMean
 
 GREY = np.ones((1, 1), np.float32), ("grey",)
 

@@ -8,7 +8,7 @@ import tifffile
 
 import napari_nnseg as nnseg
 from napari_nnseg import read_labels
-from napari_nnseg.io.batch import running as batch_module
+from napari_nnseg.study.batch import running as batch_module
 from tests.scenes import discs
 
 

@@ -11,12 +11,13 @@ import zarr
 
 import napari_nnseg as nnseg
 from napari_nnseg import LabelClass, read_annotations, read_image, read_labels
+from napari_nnseg.core.outputs import OutputKind
+from napari_nnseg.data.image import as_image
+from napari_nnseg.data.windows import shape_of
 from napari_nnseg.io.results import pyramids
 from napari_nnseg.io.results import tiff as tiff_exports
 from napari_nnseg.io.results.exports import picture_sizes, write_result
-from napari_nnseg.pipeline.image import as_image
-from napari_nnseg.pipeline.result import Layout, Result
-from napari_nnseg.pipeline.windows import shape_of
+from napari_nnseg.pipeline.tiling.result import Layout, Result
 
 CLASSES = (
     LabelClass(2, '=été, <b> & "x"', "#ff0000"),
@@ -36,7 +37,7 @@ def labels(shape=(30, 40), axes="YX", classes=CLASSES):
 
 def result_of(values, axes, kind):
     """``values`` has its channels or classes first."""
-    layout = Layout(kind, values.dtype, len(values), axes, values.shape[-len(axes) :])
+    layout = Layout(OutputKind(kind), values.dtype, len(values), axes, values.shape[-len(axes) :])
 
     def compute(tile):
         return values[:, *tile.plane, *tile.window]
@@ -131,7 +132,7 @@ def test_numbered_regions(tmp_path, suffix):
     values = np.arange(600, dtype=np.uint32).reshape(1, 20, 30) * (1 if suffix == ".png" else 1000)
     write_result(result_of(values, "YX", "regions"), tmp_path / f"a{suffix}")
     loaded = read_labels(tmp_path / f"a{suffix}")
-    assert loaded.layout.kind == "regions"
+    assert loaded.layout.kind is OutputKind.OBJECTS
     assert np.array_equal(loaded.array(), values[0])
 
 
@@ -218,7 +219,7 @@ def test_a_file_that_appears_during_the_work_is_kept(tmp_path):
 def test_memory_is_bounded(tmp_path, suffix):
     result = replace(
         labels(),
-        layout=Layout("labels", np.dtype("u1"), 1, "YX", (30_000, 3000)),
+        layout=Layout(OutputKind.LABELS, np.dtype("u1"), 1, "YX", (30_000, 3000)),
         compute=lambda tile: np.full((1, *shape_of(tile.window)), 2, np.uint8),
         tile_shape=(640, 640),
     )
@@ -236,7 +237,7 @@ def test_a_models_labels_and_the_size_of_its_picture(tmp_path):
     model = nnseg.train(image, method="svd")
     write_result(model.on(image).result(), tmp_path / "labels.tif")
     assert np.array_equal(tifffile.imread(tmp_path / "labels.tif"), model.predict(image))
-    (name,) = (name for name, kind in model.on(image).outputs.items() if kind == "picture")
+    (name,) = (name for name, kind in model.on(image).outputs.items() if kind is OutputKind.PICTURE)
     picture = model.on(image).result(name)
     write_result(picture, tmp_path / "picture.png")
     size, original = picture_sizes(picture, image)

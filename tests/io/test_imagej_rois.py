@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 from roifile import ROI_OPTIONS, ROI_TYPE, ImagejRoi
 
+from napari_nnseg.data.image import as_image
+from napari_nnseg.data.marks import Marks
+from napari_nnseg.data.windows import Tile
 from napari_nnseg.io.annotations.imagej_rois import parse_rois
-from napari_nnseg.pipeline.image import as_image
-from napari_nnseg.pipeline.marks import Marks
-from napari_nnseg.pipeline.tiles import Tile
 
 RED, BLUE = b"\xff\xff\0\0", b"\xff\0\0\xff"
 

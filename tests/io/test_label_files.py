@@ -4,9 +4,10 @@ import pytest
 import tifffile
 
 from napari_nnseg import LabelClass, read_annotations, read_labels
+from napari_nnseg.core.outputs import OutputKind
+from napari_nnseg.data.image import as_image
 from napari_nnseg.io.results.exports import write_result
-from napari_nnseg.pipeline.image import as_image
-from napari_nnseg.pipeline.result import Result
+from napari_nnseg.pipeline.tiling.result import Result
 
 MARKS = np.array([[0, 1, 1], [3, 3, 0]], np.uint8)
 CLASSES = (LabelClass(1, "fat", "#ff0000"), LabelClass(3, "bone", "#0000ff"))
@@ -48,7 +49,7 @@ def test_other_programs_files_hold_classes_or_objects(tmp_path):
     tifffile.imwrite(tmp_path / "classes.tif", MARKS.astype("f4"))
     assert [each.id for each in read_labels(tmp_path / "classes.tif").classes] == [1, 3]
     tifffile.imwrite(tmp_path / "objects.tif", np.arange(400, dtype="u2").reshape(20, 20))
-    assert read_labels(tmp_path / "objects.tif").layout.kind == "regions"
+    assert read_labels(tmp_path / "objects.tif").layout.kind is OutputKind.OBJECTS
     tifffile.imwrite(tmp_path / "map.tif", MARKS / 2)
     with pytest.raises(ValueError, match="whole numbers"):
         read_labels(tmp_path / "map.tif")

@@ -5,9 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import ndimage
 
+from napari_nnseg.data.windows import Tile, split, whole
 from napari_nnseg.io.results import outlines as module
-from napari_nnseg.pipeline.tiles import Tile, split
-from napari_nnseg.pipeline.windows import whole
 
 
 def outlined(labels, side=99):

@@ -7,10 +7,10 @@ import numpy as np
 import pytest
 
 from napari_nnseg import Shape
+from napari_nnseg.data.classes import default_class, rgb_colour
+from napari_nnseg.data.image import as_image
 from napari_nnseg.notebook.pictures import class_picture
 from napari_nnseg.notebook.tiles import PaintTiles, Tiles
-from napari_nnseg.pipeline.classes import default_class, rgb_colour
-from napari_nnseg.pipeline.image import as_image
 from tests.scenes import Watched, discs
 
 IMAGE, MARKS, _ = discs()

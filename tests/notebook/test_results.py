@@ -11,7 +11,7 @@ import zarr
 
 import napari_nnseg as nnseg
 from napari_nnseg import Annotations, LabelClass, Shape
-from napari_nnseg.pipeline.training import Lesson
+from napari_nnseg.pipeline.training.job import TrainingJob
 from tests.scenes import EVERY_METHOD, discs
 
 IMAGE, MARKS, TRUTH = discs()
@@ -22,15 +22,15 @@ EVERYWHERE = [0, 0, 112, 96]
 @pytest.fixture
 def gate(monkeypatch):
     """Holds training back until it is set."""
-    opened, learn = threading.Event(), Lesson.learn
+    opened, learn = threading.Event(), TrainingJob.learn
 
-    def held(lesson, progress=None):
+    def held(job, progress=None):
         while not opened.wait(0.005):
             if progress:
                 progress(0.5)
-        return learn(lesson, progress)
+        return learn(job, progress)
 
-    monkeypatch.setattr(Lesson, "learn", held)
+    monkeypatch.setattr(TrainingJob, "learn", held)
     yield opened
     opened.set()
 
@@ -208,6 +208,6 @@ def test_renaming_and_recolouring_keep_the_model(annotate):
     browser.look([0, 0, 64, 64])
     before = viewer.model
     browser.edit("put_class", id=2, name="disc", colour="#ff0000")
-    assert viewer.model.intake is before.intake
+    assert viewer.model.preprocessing is before.preprocessing
     assert viewer.model.classes[1] == (2, "disc", "#ff0000")
     assert browser.overlay()["picture"][24, 28].tolist() == [255, 0, 0, 255]

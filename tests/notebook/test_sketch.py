@@ -6,10 +6,9 @@ import shapely
 
 import napari_nnseg as nnseg
 from napari_nnseg import Annotations, Shape
-from napari_nnseg.pipeline.image import as_image
-from napari_nnseg.pipeline.marks import Marks
-from napari_nnseg.pipeline.tiles import Tile
-from napari_nnseg.pipeline.windows import whole
+from napari_nnseg.data.image import as_image
+from napari_nnseg.data.marks import Marks
+from napari_nnseg.data.windows import Tile, whole
 from tests.scenes import discs
 
 IMAGE, MARKS, _ = discs()

@@ -3,8 +3,8 @@ import pytest
 import xarray as xr
 
 import napari_nnseg as nnseg
-from napari_nnseg.pipeline.axes import checked_axes, suggested_axes
-from napari_nnseg.pipeline.image import as_image
+from napari_nnseg.data.axes import checked_axes, suggested_axes
+from napari_nnseg.data.image import as_image
 from tests.scenes import EVERY_METHOD, discs
 
 

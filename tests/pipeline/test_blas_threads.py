@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np  # noqa: F401 (loads BLAS)
 from threadpoolctl import threadpool_info
 
-from napari_nnseg.pipeline.blas import one_blas_thread
+from napari_nnseg.pipeline.tiling.blas import one_blas_thread
 
 
 def counts():

@@ -5,13 +5,12 @@ import numpy as np
 import pytest
 
 import napari_nnseg as nnseg
-from napari_nnseg.pipeline.image import as_image
+from napari_nnseg.data.image import as_image
+from napari_nnseg.data.windows import Tile, area, whole
 from napari_nnseg.pipeline.live import canvas as canvases
 from napari_nnseg.pipeline.live import controller as live
 from napari_nnseg.pipeline.live.canvas import Canvas
-from napari_nnseg.pipeline.prediction import Prediction
-from napari_nnseg.pipeline.tiles import Tile
-from napari_nnseg.pipeline.windows import area, whole
+from napari_nnseg.pipeline.prediction.prediction import Prediction
 from tests.scenes import discs
 
 PIXELS, MARKS, _ = discs((1100, 1300))
@@ -155,11 +154,11 @@ def test_adjusting_or_adding_an_output_does_not_train_again(front):
     first = request(None, "edges", image=small)
     front.controller.update(first)
     front.until()
-    lesson, front.events[:] = front.controller.lesson, []
+    job, front.events[:] = front.controller.job, []
     adjusted = live.Training(first.source.images, (None,), "edges", {"threshold": 0.7})
     front.controller.update(live.Request(adjusted, small, ("regions",)))
     front.until()
-    assert front.controller.lesson.data is lesson.data
+    assert front.controller.job.data is job.data
     expected = nnseg.train(small, None, "edges", threshold=0.7).predict(small, output="regions")
     np.testing.assert_array_equal(front.painted(small.shape), expected)
     assert expected.max() > 1
@@ -187,7 +186,7 @@ def test_names_and_colours_train_again_only_if_they_join_other_marks(front, firs
         front.controller.update(live.Request(live.Training(images, tuple(marks), "cpn"), images[0]))
         front.until()
         models.append(front.controller.model)
-    assert (models[0].intake is models[1].intake) == kept
+    assert (models[0].preprocessing is models[1].preprocessing) == kept
     fresh = nnseg.train(list(images), second, "cpn")
     assert (models[1].classes, models[1].ids) == (fresh.classes, fresh.ids)
     np.testing.assert_array_equal(*(each.predict_proba(images[0]) for each in (models[1], fresh)))

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from napari_nnseg import Annotations, LabelClass, Shape
-from napari_nnseg.pipeline.image import as_image
+from napari_nnseg.data.image import as_image
 from napari_nnseg.pipeline.measuring.areas import class_areas
-from napari_nnseg.pipeline.result import Result
+from napari_nnseg.pipeline.tiling.result import Result
 
 CLASSES = (
     LabelClass(2, "tumeur, é", "#ff0000"),

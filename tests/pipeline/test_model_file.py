@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import napari_nnseg as nnseg
-from napari_nnseg.pipeline import model_file
+from napari_nnseg.pipeline.model import file as model_file
 from tests.scenes import EVERY_METHOD, discs
 
 IMAGE, MARKS, _ = discs(channels=3)

@@ -6,7 +6,7 @@ import pytest
 from scipy import ndimage
 
 import napari_nnseg as nnseg
-from napari_nnseg.pipeline.tiles import Tile
+from napari_nnseg.data.windows import Tile
 
 
 @pytest.fixture(scope="module")

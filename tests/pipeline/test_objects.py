@@ -8,10 +8,11 @@ from hypothesis import strategies as st
 from skimage.measure import label, regionprops_table
 
 from napari_nnseg import LabelClass, Shape
-from napari_nnseg.pipeline.image import Image, as_image
-from napari_nnseg.pipeline.measuring import objects, splitting
+from napari_nnseg.data.image import Image, as_image
+from napari_nnseg.pipeline.measuring import objects
 from napari_nnseg.pipeline.measuring.objects import measure_objects
-from napari_nnseg.pipeline.result import Result
+from napari_nnseg.pipeline.objects import splitting
+from napari_nnseg.pipeline.tiling.result import Result
 from tests.scenes import Watched
 
 CLASSES = (LabelClass(1, "cell", "#ff0000"), LabelClass(2, "glass*", "#ffffff"))

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 
 import napari_nnseg as nnseg
 from napari_nnseg import Shape
-from napari_nnseg.pipeline.prediction import uncertainty
-from napari_nnseg.pipeline.tiles import in_parallel
+from napari_nnseg.pipeline.prediction.prediction import uncertainty
+from napari_nnseg.pipeline.tiling.tiles import in_parallel
 from tests.scenes import EVERY_METHOD, Watched, differing, discs
 
 

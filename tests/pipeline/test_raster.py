@@ -6,11 +6,10 @@ from hypothesis import strategies as st
 from skimage.draw import polygon2mask
 
 from napari_nnseg import Annotations, Shape
-from napari_nnseg.pipeline.coordinates import from_centres, to_centres
-from napari_nnseg.pipeline.image import as_image
-from napari_nnseg.pipeline.marks import Marks
-from napari_nnseg.pipeline.tiles import Tile, split
-from napari_nnseg.pipeline.windows import whole
+from napari_nnseg.data.coordinates import from_centres, to_centres
+from napari_nnseg.data.image import as_image
+from napari_nnseg.data.marks import Marks
+from napari_nnseg.data.windows import Tile, split, whole
 
 SIZE = (40, 50)
 

@@ -8,7 +8,7 @@ import xarray as xr
 
 import napari_nnseg as nnseg
 from napari_nnseg import Annotations, LabelClass, Shape
-from napari_nnseg.pipeline.image import Image, as_image
+from napari_nnseg.data.image import Image, as_image
 from tests.scenes import EVERY_METHOD, differing, discs
 
 IMAGE, MARKS, TRUTH = discs((96, 96))
@@ -103,7 +103,10 @@ def test_a_distance_between_planes_means_nothing_without_a_pixel_size():
     volume, marks = np.stack([IMAGE] * 4), np.stack([MARKS] * 4)
     with pytest.warns(UserWarning, match="count as cubes"):
         model = nnseg.train(volume, marks, axes="ZYX", spacing={"Z": 8})
-    assert model.intake.depth_sigmas == nnseg.train(volume, marks, axes="ZYX").intake.depth_sigmas
+    assert (
+        model.preprocessing.depth_sigmas
+        == nnseg.train(volume, marks, axes="ZYX").preprocessing.depth_sigmas
+    )
 
 
 def test_a_pixel_size_keeps_the_known_shape_of_voxels():

@@ -5,10 +5,10 @@ import pytest
 
 import napari_nnseg as nnseg
 from napari_nnseg import Annotations, LabelClass, Shape
-from napari_nnseg.pipeline.annotations import as_annotations
-from napari_nnseg.pipeline.image import as_image
-from napari_nnseg.pipeline.training import prepare
-from napari_nnseg.pipeline.validation import held_out_accuracy
+from napari_nnseg.data.annotations import as_annotations
+from napari_nnseg.data.image import as_image
+from napari_nnseg.pipeline.training.job import prepare
+from napari_nnseg.pipeline.training.validation import held_out_accuracy
 from tests.scenes import EVERY_METHOD, Watched, differing, discs
 
 GROUND, DISC = (2, 2, 12, 7), (20, 16, 16, 16)

@@ -31,7 +31,7 @@ def gate(monkeypatch):
     """Holds back every tile after the first ``free``, until it is opened."""
     import threading
 
-    from napari_nnseg.pipeline.prediction import Prediction
+    from napari_nnseg.pipeline.prediction.prediction import Prediction
 
     gate, compute = threading.Event(), Prediction.compute
     gate.free, gate.reached = float("inf"), threading.Event()

@@ -9,14 +9,13 @@ from qtpy.QtCore import Qt
 
 import napari_nnseg as nnseg
 from napari_nnseg import read_labels
+from napari_nnseg.data.image import as_image
+from napari_nnseg.data.marks import Marks
+from napari_nnseg.data.windows import Tile, whole
 from napari_nnseg.io.images import opening as images
 from napari_nnseg.io.results.exports import write_result
 from napari_nnseg.notebook.sketch import Sketch
-from napari_nnseg.pipeline.image import as_image
 from napari_nnseg.pipeline.live import controller as live
-from napari_nnseg.pipeline.marks import Marks
-from napari_nnseg.pipeline.tiles import Tile
-from napari_nnseg.pipeline.windows import whole
 from napari_nnseg.widgets.demo import open_dock
 from napari_nnseg.widgets.panels.inputs import NEW_STROKES
 from tests.scenes import discs

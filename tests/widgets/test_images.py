@@ -76,8 +76,10 @@ def test_z_context_follows_the_layers_spacing(viewer):
     user.draw(dock, plane=(3,))
     spacing = {"Z": 0.8, "Y": 0.5, "X": 0.5}
     model = nnseg.train(image, user.rectangles(Z=3), axes="ZYX", spacing=spacing)
-    assert dock.session.model.intake.depth_sigmas == pytest.approx(model.intake.depth_sigmas)
-    assert model.intake.depth_sigmas
+    assert dock.session.model.preprocessing.depth_sigmas == pytest.approx(
+        model.preprocessing.depth_sigmas
+    )
+    assert model.preprocessing.depth_sigmas
     np.testing.assert_array_equal(user.labels(dock), model.predict(image, "ZYX", spacing=spacing))
 
 
@@ -93,7 +95,7 @@ def test_channels_in_separate_layers(viewer):
     ticks = dock.inputs.channels
     ticks.item(1).setCheckState(type(ticks.item(1).checkState()).Unchecked)
     assert ticks.ticked() == [layers[0], layers[2]]
-    assert user.settle(dock).session.model.intake.n_channels == 2
+    assert user.settle(dock).session.model.preprocessing.n_channels == 2
 
 
 @pytest.mark.parametrize(

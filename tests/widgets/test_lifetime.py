@@ -5,7 +5,7 @@ import pytest
 from qtpy.QtTest import QTest
 
 import napari_nnseg as nnseg
-from napari_nnseg.pipeline.prediction import Prediction
+from napari_nnseg.pipeline.prediction.prediction import Prediction
 from tests.scenes import discs
 from tests.widgets import driving as user
 
@@ -131,12 +131,12 @@ def test_painted_corrections_survive_retraining(viewer):
 
 def test_renaming_a_class_keeps_the_model_and_the_corrections_in_view(viewer):
     dock = user.started(viewer)
-    corrected, intake = user.shown(dock), dock.session.model.intake
+    corrected, preprocessing = user.shown(dock), dock.session.model.preprocessing
     corrected.paint((90, 5), 2)
     label = nnseg.LabelClass(2, "glass*", "#ff0000")
     dock.workspace.marks.update(2, label)
     assert (user.shown(user.settle(dock)), corrected.data[90, 5]) == (corrected, 2)
-    assert dock.session.model.intake is intake
+    assert dock.session.model.preprocessing is preprocessing
     assert dock.session.model.classes[1] == label
     assert dock.workspace.subject.overlays["labels"].result()(None).classes[1] == label
     np.testing.assert_array_equal(corrected.get_color(2), (1, 0, 0, 1))

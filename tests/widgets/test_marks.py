@@ -8,10 +8,9 @@ from qtpy.QtCore import Qt
 
 import napari_nnseg as nnseg
 from napari_nnseg import Annotations, LabelClass, Shape
-from napari_nnseg.pipeline.image import as_image
-from napari_nnseg.pipeline.marks import Marks
-from napari_nnseg.pipeline.tiles import Tile
-from napari_nnseg.pipeline.windows import whole
+from napari_nnseg.data.image import as_image
+from napari_nnseg.data.marks import Marks
+from napari_nnseg.data.windows import Tile, whole
 from napari_nnseg.widgets.panels.inputs import NEW_STROKES
 from tests.scenes import discs
 from tests.widgets import driving as user
@@ -63,7 +62,7 @@ def test_units_are_converted_and_the_training_layer_follows_its_image(viewer):
     user.draw(dock)
     layer.scale = (0.25, 0.25)
     np.testing.assert_array_equal(marked(user.settle(dock)), EXPECTED)
-    assert dock.session.model.intake.pixel_size == pytest.approx(0.25)
+    assert dock.session.model.preprocessing.pixel_size == pytest.approx(0.25)
     theirs = viewer.add_shapes(
         np.array(VERTICES) * 250, units="nm", features={"kind": [1, 1, 2, 2]}
     )

@@ -78,11 +78,11 @@ def test_sliders_update_the_layer_in_place(viewer):
         user.labels(user.settle(dock)), nnseg.segment(image, None, "svd", alpha=13)
     )
     dock = user.dock_named(viewer, "Segment: edges")
-    lesson, before = dock.session.controller.lesson, user.labels(dock)
+    job, before = dock.session.controller.job, user.labels(dock)
     dock.live.value = False
     dock.controls.widgets["threshold"].value = 0.05
     user.settle(dock)
-    assert dock.session.controller.lesson.data is lesson.data
+    assert dock.session.controller.job.data is job.data
     assert np.count_nonzero(user.labels(dock)) > np.count_nonzero(before)
     assert user.shown(dock) is layer
 

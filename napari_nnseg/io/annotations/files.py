@@ -6,7 +6,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from ...pipeline.annotations import Annotations, as_annotations
+from ...data.annotations import Annotations, as_annotations
 from ...pipeline.atomic import replacing
 from ..images.opening import IMAGE_SUFFIXES, is_zarr
 from ..refusals import Refused, reading

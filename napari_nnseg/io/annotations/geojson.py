@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import shapely
 
-from ...pipeline.annotations import Annotations, Shape
-from ...pipeline.classes import (
+from ...data.annotations import Annotations, Shape
+from ...data.classes import (
     LabelClass,
     check_class_count,
     default_class,

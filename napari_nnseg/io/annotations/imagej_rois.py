@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
-from ...pipeline.annotations import Annotations, Shape
-from ...pipeline.classes import MAX_CLASSES, LabelClass, default_class, ids_for_names
+from ...data.annotations import Annotations, Shape
+from ...data.classes import MAX_CLASSES, LabelClass, default_class, ids_for_names
 from ..refusals import Refused
 from .limits import MAX_VALUES, check_limit
 

@@ -7,8 +7,8 @@ from itertools import groupby
 import numpy as np
 import shapely
 
-from ...pipeline.annotations import Annotations, Shape
-from ...pipeline.coordinates import from_centres
+from ...data.annotations import Annotations, Shape
+from ...data.coordinates import from_centres
 from ..refusals import Refused
 from .limits import MAX_SHAPES, MAX_VALUES, check_limit
 

@@ -8,13 +8,12 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from ...pipeline.annotations import Annotations
-from ...pipeline.coordinates import covering
-from ...pipeline.image import Image, Plane
-from ...pipeline.marks import Marks
-from ...pipeline.raster import covered
-from ...pipeline.tiles import Tile, split
-from ...pipeline.windows import whole
+from ...data.annotations import Annotations
+from ...data.coordinates import covering
+from ...data.image import Image
+from ...data.marks import Marks
+from ...data.raster import covered
+from ...data.windows import Plane, Tile, split, whole
 from ..results.outlines import outlines
 from .limits import check_limit
 

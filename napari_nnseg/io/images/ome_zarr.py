@@ -10,8 +10,8 @@ import numpy as np
 import zarr
 from numpy.typing import NDArray
 
-from ...pipeline.axes import axes_from_names
-from ...pipeline.classes import hex_colour
+from ...data.axes import axes_from_names
+from ...data.classes import hex_colour
 from ..refusals import Refused, reading
 from .arrays import LazyArray, as_slices
 from .series import RECORD_KEY, UNKNOWN, Series, spacing_from

@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from ...pipeline.axes import evident_axes, suggested_axes
-from ...pipeline.image import Image
+from ...data.axes import evident_axes, suggested_axes
+from ...data.image import Image
 from ..refusals import Refused, reading
 from .arrays import Stacked
 from .series import UNKNOWN, Series

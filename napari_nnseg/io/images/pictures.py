@@ -9,7 +9,7 @@ import PIL.Image
 from numpy.typing import ArrayLike, NDArray
 from PIL import ImageOps, ImageSequence
 
-from ...pipeline.classes import hex_colour
+from ...data.classes import hex_colour
 from ..refusals import Refused
 from .series import RECORD_KEY, Series
 

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from ... import __version__
 from ...core.method import Progress
-from ...pipeline.classes import LabelClass, default_class, ids_for_names
-from ...pipeline.image import Image
+from ...data.classes import LabelClass, default_class, ids_for_names
+from ...data.image import Image
 from ...pipeline.measuring.areas import class_areas
-from ...pipeline.model import Model
-from ...pipeline.tiles import in_parallel
-from ..batch.running import reason_for
+from ...pipeline.model.model import Model
+from ...pipeline.tiling.tiles import in_parallel
+from ..refusals import reason_for
 from .opening import image_files, is_zarr
 
 if TYPE_CHECKING:

@@ -15,11 +15,12 @@ import numpy as np
 import shapely
 
 from ...core.method import Progress
+from ...core.outputs import OutputKind
+from ...data.classes import default_class
+from ...data.image import Image
+from ...data.windows import Tile
 from ...pipeline.atomic import replacing
-from ...pipeline.classes import default_class
-from ...pipeline.image import Image
-from ...pipeline.result import Layout, Result
-from ...pipeline.tiles import Tile
+from ...pipeline.tiling.result import Layout, Result
 from ..annotations.geojson import collection, feature
 from ..images.opening import is_zarr
 from .hyperstack import Hyperstack
@@ -99,7 +100,7 @@ def _format(path: str | PathLike[str]) -> str:
 
 
 def _obstacle(layout: Layout, name: str) -> str | None:
-    if name == "GeoJSON" and layout.kind not in ("labels", "regions"):
+    if name == "GeoJSON" and not layout.kind.discrete:
         return "only labels have outlines"
     if name not in ("PNG", "JPEG"):
         return None
@@ -138,7 +139,7 @@ def _features(result: Result, tiles: Any) -> Iterator[dict[str, Any]]:
         plane = dict(zip("TZ", stack.position(index), strict=True))
         area = shapely.transform(area, lambda points: (points * scale).round(2))
         geometry = area.geoms[0] if len(area.geoms) == 1 else area
-        if result.layout.kind == "labels":
+        if result.layout.kind is OutputKind.LABELS:
             yield feature(geometry, classes.get(label, default_class(label)), plane)
         else:
             yield feature(geometry, None, plane, str(label), "detection")

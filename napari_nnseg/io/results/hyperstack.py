@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ...pipeline.classes import LabelClass
-from ...pipeline.image import Plane
-from ...pipeline.result import Layout, Result
+from ...core.outputs import OutputKind
+from ...data.classes import LabelClass
+from ...data.windows import Plane
+from ...pipeline.tiling.result import Layout, Result
 from ..images.series import RECORD_KEY
 
 RECORD_VERSION = 1
@@ -35,7 +36,7 @@ class Hyperstack:
     @property
     def dtype(self) -> np.dtype:
         """Image files have no booleans, half floats or 64-bit integers."""
-        dtype, wide = self.layout.dtype, "f8" if self.layout.kind == "picture" else "u4"
+        dtype, wide = self.layout.dtype, "f8" if self.layout.kind is OutputKind.PICTURE else "u4"
         instead = {"bool": "u1", "float16": "f4", "int64": wide, "uint64": wide}
         return np.dtype(instead.get(dtype.name, dtype))
 
@@ -60,12 +61,12 @@ class Hyperstack:
 
 def value_classes(result: Result) -> Sequence[LabelClass]:
     """The classes whose ids the pixels hold."""
-    return result.classes if result.layout.kind == "labels" else ()
+    return result.classes if result.layout.kind is OutputKind.LABELS else ()
 
 
 def channel_classes(result: Result) -> Sequence[LabelClass]:
     """The classes that the channels stand for."""
-    return result.classes if result.layout.kind == "classes" else ()
+    return result.classes if result.layout.kind is OutputKind.PER_CLASS else ()
 
 
 def record_of(result: Result) -> dict[str, Any]:
@@ -73,7 +74,7 @@ def record_of(result: Result) -> dict[str, Any]:
     classes = value_classes(result) or channel_classes(result)
     return {
         "version": RECORD_VERSION,
-        "kind": result.layout.kind,
+        "kind": result.layout.kind.value,
         "axes": result.layout.axes,
         "shape": [int(size) for size in result.layout.shape],
         "full_shape": [int(size) for size in result.full_shape],

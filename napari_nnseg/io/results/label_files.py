@@ -12,11 +12,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.annotations import Annotations
-from ...pipeline.classes import MAX_CLASS_ID, MAX_CLASSES, LabelClass, check_classes, default_class
-from ...pipeline.image import Image
-from ...pipeline.result import Layout, Result
-from ...pipeline.tiles import Tile
+from ...core.outputs import OutputKind
+from ...data.annotations import Annotations
+from ...data.classes import MAX_CLASS_ID, MAX_CLASSES, LabelClass, check_classes, default_class
+from ...data.image import Image
+from ...data.windows import Tile
+from ...pipeline.tiling.result import Layout, Result
 from ..images.opening import likely_axes, one_series, stored_series
 from ..images.series import RECORD_KEY, UNKNOWN, Series
 from ..refusals import Refused, reading
@@ -54,7 +55,7 @@ def _opened(path: str | PathLike[str]) -> tuple[Series, dict[str, Any] | None]:
     record = json.JSONDecoder().raw_decode(series.record)[0][RECORD_KEY] if ours else None
     if record and record["version"] > RECORD_VERSION:
         raise Refused("it was written by a newer napari-nnseg. Upgrade napari-nnseg.")
-    if record and record["kind"] not in ("labels", "regions"):
+    if record and not OutputKind(record["kind"]).discrete:
         raise Refused("it holds probabilities, a map or a picture. Give a file of labels.")
     if series.axes.endswith("S"):
         series = _grey(series)
@@ -81,7 +82,8 @@ def _grey(series: Series) -> Series:
 
 
 def _layout(record: dict[str, Any], dtype: Any) -> Layout:
-    return Layout(record["kind"], np.dtype(dtype), 1, record["axes"], tuple(record["shape"]))
+    kind = OutputKind(record["kind"])
+    return Layout(kind, np.dtype(dtype), 1, record["axes"], tuple(record["shape"]))
 
 
 def _describes(record: dict[str, Any], series: Series) -> bool:
@@ -131,7 +133,7 @@ def _foreign(series: Series) -> Result:
             raise Refused(f"labels are whole numbers from 0, and it holds other {image.dtype}.")
         ids |= set(found.astype(int).tolist()) - {0}
         if len(ids) > MAX_CLASSES:
-            return replace(result, layout=result.layout._replace(kind="regions"))
+            return replace(result, layout=result.layout._replace(kind=OutputKind.OBJECTS))
     defaults = (default_class(id, series.names.get(id)) for id in sorted(ids))
     classes = (each._replace(colour=series.colours.get(each.id, each.colour)) for each in defaults)
     return replace(result, classes=tuple(classes))

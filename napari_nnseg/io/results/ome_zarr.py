@@ -7,9 +7,9 @@ from typing import Any
 
 import zarr
 
-from ...pipeline.classes import rgb_colour
-from ...pipeline.result import Result
-from ...pipeline.tiles import in_parallel
+from ...data.classes import rgb_colour
+from ...pipeline.tiling.result import Result
+from ...pipeline.tiling.tiles import in_parallel
 from ..images.series import RECORD_KEY
 from .hyperstack import Hyperstack, channel_classes, record_of, value_classes
 from .pyramids import CHUNK, Chunk, Stream, chunks_of, level_shapes
@@ -62,9 +62,9 @@ def _metadata(result: Result, axes: str, n_levels: int) -> dict[str, Any]:
         scale = [float(result.spacing.get(a, 1)) * (2**level if a in "YX" else 1) for a in axes]
         steps = [{"type": "scale", "scale": scale}]
         datasets.append({"path": str(level), "coordinateTransformations": steps})
-    pyramid = {"version": _VERSION, "name": result.layout.kind, "axes": described}
+    pyramid = {"version": _VERSION, "name": result.layout.kind.value, "axes": described}
     metadata = {"multiscales": [pyramid | {"datasets": datasets}], RECORD_KEY: record_of(result)}
-    if result.layout.kind in ("labels", "regions"):
+    if result.layout.kind.discrete:
         metadata["image-label"] = _image_label(result)
     elif classes := channel_classes(result):
         metadata["omero"] = _omero([(each.name, each.colour) for each in classes], 1)

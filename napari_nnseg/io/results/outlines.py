@@ -13,8 +13,7 @@ import shapely
 from numpy.typing import NDArray
 
 from ...core.blocks import Integers, Window
-from ...pipeline.image import Plane
-from ...pipeline.tiles import Tile
+from ...data.windows import Plane, Tile
 
 #: In one plane.
 MAX_CORNERS = 5_000_000

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ...core.method import Progress
+from ...core.outputs import OutputKind
 from ...core.progress import part_of
 from ...pipeline.measuring.labels import as_result
-from ...pipeline.measuring.splitting import MAX_SPLIT_PIXELS
-from ...pipeline.prediction import Prediction
-from ...pipeline.stored import stored
+from ...pipeline.objects.splitting import MAX_SPLIT_PIXELS
+from ...pipeline.prediction.prediction import Prediction
+from ...pipeline.tiling.stored import stored
 from .exports import RESULT_SUFFIXES, picture_sizes, write_result
 
 if TYPE_CHECKING:
@@ -48,15 +49,15 @@ def write_output(
 ) -> list[str]:
     """Returns notes for the user."""
     kind = prediction.layout(output).kind
-    if kind not in ("regions", "picture"):
+    if kind not in (OutputKind.OBJECTS, OutputKind.PICTURE):
         write_result(prediction.result(output), path, overwrite, progress, executor)
         return []
     computing = part_of(progress, 0, 0.8)
     result = prediction.result(output, computing, executor)
-    if kind == "picture":  # It is read again, for its size.
+    if kind is OutputKind.PICTURE:  # It is read again, for its size.
         result = stored(result, computing, executor)
     write_result(result, path, overwrite, part_of(progress, 0.8, 1))
-    if kind == "regions":
+    if kind is OutputKind.OBJECTS:
         return []
     suffix = next(each for each in RESULT_SUFFIXES if path.name.lower().endswith(each))
     after, before = picture_sizes(result, prediction.image, suffix)

@@ -7,8 +7,9 @@ import numpy as np
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
-from ...pipeline.classes import rgb_colour
-from ...pipeline.result import Layout, Result
+from ...core.outputs import OutputKind
+from ...data.classes import rgb_colour
+from ...pipeline.tiling.result import Layout, Result
 from ..images.pictures import MAX_PIXELS
 from ..images.series import RECORD_KEY
 from .hyperstack import Hyperstack, record_text, value_classes
@@ -21,13 +22,13 @@ _JPEG_SIDE = 65500
 def picture_obstacle(layout: Layout, jpeg: bool) -> str | None:
     """Why the format cannot hold a result, if it cannot."""
     stack = Hyperstack(layout)
-    if jpeg and layout.kind in ("labels", "regions"):
+    if jpeg and layout.kind.discrete:
         return "JPEG would change the labels"
     if math.prod(stack.counts[:2]) > 1:
         return "it has several planes"
-    if layout.kind == "classes" or (layout.depth > 1 and stack.samples == 1):
+    if layout.kind is OutputKind.PER_CLASS or (layout.depth > 1 and stack.samples == 1):
         return "it has channels that are not 8-bit RGB"
-    if layout.kind == "picture" and stack.dtype.name not in (
+    if layout.kind is OutputKind.PICTURE and stack.dtype.name not in (
         "uint8",
         "uint8" if jpeg else "uint16",
     ):
@@ -52,7 +53,7 @@ def write_jpeg(result: Result, path: Path, stream: Stream) -> None:
 
 def _picture(result: Result, stream: Stream) -> PIL.Image.Image:
     (plane,) = planes_of(result, stream)
-    if result.layout.kind == "map":
+    if result.layout.kind is OutputKind.MAP:
         plane = np.rint(255 * plane.clip(0, 1)).astype(np.uint8)
     elif plane.dtype not in (np.uint8, np.uint16):
         if plane.max() > 65535:

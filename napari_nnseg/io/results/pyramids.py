@@ -9,10 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.blocks import Window
-from ...pipeline.image import Plane
-from ...pipeline.result import Result
-from ...pipeline.tiles import Tile
-from ...pipeline.windows import area, overlap, relative, shape_of, shifted, whole
+from ...data.windows import Plane, Tile, area, overlap, relative, shape_of, shifted, whole
+from ...pipeline.tiling.result import Result
 from .hyperstack import Hyperstack
 
 CHUNK = 512
@@ -43,7 +41,7 @@ def chunks_of(result: Result, stream: Stream) -> Generator[Chunk]:
     """Every chunk of every level, as soon as it is complete."""
     layout, dtype = result.layout, Hyperstack(result.layout).dtype
     shapes = level_shapes(layout.plane_shape)
-    halved = _every_other if layout.kind in ("labels", "regions") else _averaged
+    halved = _every_other if layout.kind.discrete else _averaged
     waiting: dict[tuple[int, Plane, int, int], tuple[NDArray[Any], int]] = {}
 
     def added(piece: Chunk) -> Iterator[Chunk]:

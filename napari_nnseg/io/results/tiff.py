@@ -16,9 +16,10 @@ import tifffile
 from numpy.typing import NDArray
 
 from ... import __version__
-from ...pipeline.classes import LabelClass, rgb_colour
-from ...pipeline.result import Result
-from ...pipeline.tiles import in_parallel
+from ...core.outputs import OutputKind
+from ...data.classes import LabelClass, rgb_colour
+from ...pipeline.tiling.result import Result
+from ...pipeline.tiling.tiles import in_parallel
 from .hyperstack import Hyperstack, channel_classes, record_text, value_classes
 from .pyramids import CHUNK, Chunk, Stream, chunks_of, level_shapes, planes_of
 
@@ -66,7 +67,7 @@ def _imagej_options(result: Result) -> dict[str, Any]:
     if "X" in spacing:
         header["unit"] = "micron" if result.calibrated else "pixel"
         header |= {"spacing": spacing["Z"]} if "Z" in spacing else {}
-    if result.layout.kind in ("classes", "map"):
+    if result.layout.kind in (OutputKind.PER_CLASS, OutputKind.MAP):
         header |= {"min": 0.0, "max": 1.0}
     if classes := value_classes(result):
         # ImageJ spreads a LUT's 256 colours over the range that is shown.
@@ -164,7 +165,10 @@ def _spooled(spool: IO[bytes], places: list[Any]) -> Iterator[bytes]:
 
 def _ome_xml(result: Result) -> bytes:
     stack = Hyperstack(result.layout)
-    metadata: dict[str, Any] = {"Description": record_text(result), "Name": result.layout.kind}
+    metadata: dict[str, Any] = {
+        "Description": record_text(result),
+        "Name": result.layout.kind.value,
+    }
     if result.calibrated:
         metadata |= {f"PhysicalSize{axis}": size for axis, size in result.spacing.items()}
     shape = _shape(stack, result.layout.plane_shape)

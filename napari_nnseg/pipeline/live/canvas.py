@@ -8,11 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.blocks import Context, Window
-from ..image import Plane
-from ..prediction import Prediction
-from ..result import Result
-from ..tiles import TILE_STEP, Tile, split
-from ..windows import area, around_nonzero, grown, overlap, relative, shape_of, shifted, whole
+from ...data.windows import (
+    Plane,
+    Tile,
+    area,
+    around_nonzero,
+    grown,
+    overlap,
+    relative,
+    shape_of,
+    shifted,
+    split,
+    whole,
+)
+from ..prediction.prediction import Prediction
+from ..tiling.result import Result
+from ..tiling.tiles import TILE_STEP
 
 #: Past this, the oldest tiles are forgotten, and computed again when they come back into view.
 MAX_BYTES = 512 * 2**20

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from ...core.blocks import Window
 from ...core.method import Progress
-from ..coordinates import rescaled
-from ..model import Model
-from ..prediction import Prediction
-from ..tiles import Tile, in_parallel, thread_count
-from ..training import Lesson, NeedsMarks, prepare
-from ..validation import held_out_accuracy
-from ..windows import area, overlap, whole
+from ...data.coordinates import rescaled
+from ...data.windows import Tile, area, overlap, whole
+from ..model.model import Model
+from ..prediction.prediction import Prediction
+from ..tiling.tiles import in_parallel, thread_count
+from ..training.job import NeedsMarks, TrainingJob, prepare
+from ..training.validation import held_out_accuracy
 from .canvas import Canvas
 from .requests import Request, Training, reused
 from .runner import Dispatch, Run, Runner
@@ -94,7 +94,7 @@ class _State:
     """How far a request has got."""
 
     request: Request
-    lesson: Lesson | None = None
+    job: TrainingJob | None = None
     model: Model | None = None
     ready: Ready | None = None
     accuracy: Mapping[int, float] | None = None
@@ -122,8 +122,8 @@ class LiveController:
         return self._state.model if self._state else None
 
     @property
-    def lesson(self) -> Lesson | None:
-        return self._state.lesson if self._state else None
+    def job(self) -> TrainingJob | None:
+        return self._state.job if self._state else None
 
     def update(self, request: Request, delay: float = DEBOUNCE) -> None:
         """Show this instead. The last model is kept where training would give the same."""
@@ -159,8 +159,8 @@ class LiveController:
         if state.model is None:
             assert isinstance(request.source, Training)
             progress = self._progress(run, "Training")
-            state.lesson = prepare(**vars(request.source))
-            state.model = state.lesson.learn(progress)
+            state.job = prepare(**vars(request.source))
+            state.model = state.job.learn(progress)
         if state.ready is None:
             prediction = state.model.on(request.image, within=request.within)
             fits, progress = _fits(prediction, request.outputs), self._progress(run, "Labelling")
@@ -169,15 +169,15 @@ class LiveController:
                 name: Canvas(prediction, name, prediction.result(name, progress) if fits else None)
                 for name in request.outputs
             }
-            notes = state.lesson.notes if state.lesson else ()
+            notes = state.job.notes if state.job else ()
             state.ready = Ready(prediction, canvases, fits, notes)
             self._post(state, run, state.ready)
         self._follow_view(state, state.ready, run)
-        if state.lesson:
+        if state.job:
             if state.accuracy is None:
                 run.stopped.wait(SCORING_DELAY)
                 run.check()
-                state.accuracy = held_out_accuracy(state.lesson, run.check)
+                state.accuracy = held_out_accuracy(state.job, run.check)
             self._post(state, run, Scored(state.accuracy))
         run.post(partial(self._listener, Idle()))
 
@@ -276,7 +276,7 @@ def _carried_over(old: _State | None, request: Request) -> _State:
     new = request.source
     if isinstance(new, Model):
         return _State(request, model=new)
-    if not (old and old.model and old.lesson and isinstance(old.request.source, Training)):
+    if not (old and old.model and old.job and isinstance(old.request.source, Training)):
         return _State(request)
-    kept = reused(old.lesson, old.model, old.request.source, new)
+    kept = reused(old.job, old.model, old.request.source, new)
     return _State(request, *kept, accuracy=old.accuracy) if kept else _State(request)

@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ...core.registry import DEFAULT_METHOD, method_named
-from ..annotations import Annotations
-from ..classes import LabelClass, merged_classes
-from ..image import Image
-from ..model import Model
-from ..prediction import LABELS
-from ..training import Lesson
+from ...data.annotations import Annotations
+from ...data.classes import LabelClass, merged_classes
+from ...data.image import Image
+from ..model.model import Model
+from ..prediction.prediction import LABELS
+from ..training.job import TrainingJob
+from ..training.settings import TrainingSettings
 
 
 @dataclass(frozen=True)
@@ -22,9 +23,7 @@ class Training:
     annotations: tuple[Annotations | None, ...]
     method: str = DEFAULT_METHOD
     options: Mapping[str, Any] = field(default_factory=dict)
-    seed: int = 0
-    downsample: float = 1.0
-    match: bool = False
+    settings: TrainingSettings = field(default_factory=TrainingSettings)
 
 
 @dataclass(frozen=True)
@@ -39,8 +38,8 @@ class Request:
 
 
 def reused(
-    lesson: Lesson, model: Model, old: Training, new: Training
-) -> tuple[Lesson, Model] | None:
+    job: TrainingJob, model: Model, old: Training, new: Training
+) -> tuple[TrainingJob, Model] | None:
     """What ``new`` would give, if only the list of classes or an adjustable option differs."""
     specs = method_named(new.method).options.specs()
     adjustable = {s.name: new.options.get(s.name, s.default) for s in specs if s.adjustable}
@@ -49,18 +48,18 @@ def reused(
     )
     # Training again reports a bad value in the usual way.
     with suppress(ValueError):
-        if before == now and (classes := _classes_for_same_marks(lesson, old, new)) is not None:
+        if before == now and (classes := _classes_for_same_marks(job, old, new)) is not None:
             if not model.fitted.own_classes():
                 model = replace(model, classes=classes)
-            return replace(lesson, classes=classes), model.adjusted(**adjustable)
+            return replace(job, classes=classes), model.adjusted(**adjustable)
     return None
 
 
 def _classes_for_same_marks(
-    lesson: Lesson, old: Training, new: Training
+    job: TrainingJob, old: Training, new: Training
 ) -> tuple[LabelClass, ...] | None:
     if old.annotations == new.annotations:
-        return lesson.classes
+        return job.classes
     before, now = ([each or Annotations() for each in t.annotations] for t in (old, new))
     if any(
         a.painted is not b.painted or a.shapes != b.shapes for a, b in zip(before, now, strict=True)
@@ -71,4 +70,4 @@ def _classes_for_same_marks(
     )
     # Names join the classes of several images, and paint may hold ids that no list has.
     same_ids = all(a.items() <= b.items() for a, b in zip(old_ids, new_ids, strict=True))
-    return classes if same_ids and listed == lesson.classes else None
+    return classes if same_ids and listed == job.classes else None

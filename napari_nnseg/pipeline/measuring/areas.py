@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.method import Progress
-from ..image import Plane
-from ..result import Result
-from ..stored import mapped
-from ..tiles import Tile
-from .components import runs_of
+from ...core.outputs import OutputKind
+from ...data.windows import Plane, Tile
+from ..objects.components import runs_of
+from ..tiling.result import Result
+from ..tiling.stored import mapped
 from .drawn_regions import NONE_ON_THE_IMAGE, DrawnRegions
 from .labels import (
     ClassChoice,
@@ -70,7 +70,7 @@ def class_areas(
         counts[region, (0,) * len(layout.plane_axes)] = Counter()
 
     # Numbers of regions are no classes: a row for each, in each plane, would be mostly zeros.
-    listed = {each.id for each in result.classes} if layout.kind == "labels" else set()
+    listed = {each.id for each in result.classes} if layout.kind is OutputKind.LABELS else set()
     rows = []
     for region, plane in sorted(counts):
         found = counts[region, plane]

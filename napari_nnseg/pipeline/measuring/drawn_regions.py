@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.blocks import Integers, Window
-from ..annotations import Annotations, as_annotations
-from ..marks import Marks
-from ..result import Result
-from ..tiles import Tile
+from ...data.annotations import Annotations, as_annotations
+from ...data.marks import Marks
+from ...data.windows import Tile
+from ..tiling.result import Result
 from .labels import blank_image, class_names
 
 NONE_ON_THE_IMAGE = "None of the regions lies on the image. Draw one, or use none."

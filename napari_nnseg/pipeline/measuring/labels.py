@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..axes import checked_axes
-from ..classes import LabelClass
-from ..image import Image, as_image
-from ..prediction import Prediction
-from ..result import Result
+from ...data.axes import checked_axes
+from ...data.classes import LabelClass
+from ...data.image import Image, as_image
+from ..prediction.prediction import Prediction
+from ..tiling.result import Result
 
 #: A class's name or id, or several.
 ClassChoice = str | int | Iterable[str | int]
@@ -133,5 +133,5 @@ def physical_sizes(result: Result) -> dict[str, float]:
 
 
 def check_measurable(result: Result) -> None:
-    if result.layout.kind not in ("labels", "regions"):
+    if not result.layout.kind.discrete:
         raise ValueError("Only labels can be measured. Ask the model for its labels.")

@@ -9,12 +9,14 @@ import numpy as np
 
 from ...core.blocks import Integers, Window
 from ...core.method import Progress
+from ...core.outputs import OutputKind
 from ...core.progress import part_of
-from ..image import Image
-from ..tiles import in_parallel
-from ..tiles import split as split_window
-from ..windows import whole
-from .components import Joiner, Rim, pieces_of
+from ...data.image import Image
+from ...data.windows import split as split_window
+from ...data.windows import whole
+from ..objects.components import Joiner, Rim, pieces_of
+from ..objects.splitting import split_objects
+from ..tiling.tiles import in_parallel
 from .drawn_regions import DrawnRegions
 from .labels import (
     ClassChoice,
@@ -24,7 +26,6 @@ from .labels import (
     ignored_ids,
     physical_sizes,
 )
-from .splitting import split_objects
 from .tally import Tally, chosen, grouped, stacked, tally_of
 from .volumes import Volume, volumes_of
 
@@ -157,7 +158,7 @@ def _columns(volume: Volume, tally: Tally) -> dict[str, Any]:
     ids, sizes = tally["max", "class"].astype(np.int64), dict(zip("ZYX", volume.shape, strict=True))
     axes = "XYZ" if sizes["Z"] > 1 else "XY"
     columns: dict[str, Any] = {a.lower(): np.full(len(ids), at) for a, at in volume.at.items()}
-    if result.layout.kind == "regions":
+    if result.layout.kind is OutputKind.OBJECTS:
         columns["label"] = ids
     else:
         columns |= {

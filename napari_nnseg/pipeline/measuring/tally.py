@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.blocks import Integers
-from .components import Runs, runs_of
+from ..objects.components import Runs, runs_of
 
 #: Columns by how they combine ("sum", "min" or "max") and what they are of. That is "pixels",
 #: "class", "first" (pixel), "unsplit", an axis, a channel's index, or ("finite", that index).

@@ -7,10 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.blocks import Window
-from ..image import Image, Plane
-from ..resolution import Grid
-from ..result import Result
-from ..tiles import Tile
+from ...core.outputs import OutputKind
+from ...data.image import Image
+from ...data.windows import Plane, Tile
+from ..preprocessing.resolution import Grid
+from ..tiling.result import Result
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,7 @@ class Volume:
 def volumes_of(result: Result, image: Image | None, ignored: set[int]) -> list[Volume]:
     layout = result.layout
     # A model numbers regions in each plane alone. Other programs' numbers come with no classes.
-    flat = layout.kind == "regions" and bool(result.classes)
+    flat = layout.kind is OutputKind.OBJECTS and bool(result.classes)
     apart = [axis for axis in layout.plane_axes if axis != "Z" or flat]
     return [
         Volume(result, image, dict(zip(apart, index, strict=True)), frozenset(ignored))

@@ -6,9 +6,9 @@ from pathlib import Path
 from magicgui.widgets import CheckBox, ComboBox, LineEdit
 from napari import Viewer
 
-from ...io.batch.running import SUFFIXES, Batch, predict_files
 from ...io.images.opening import IMAGE_SUFFIXES
-from ...pipeline.model import Model, load
+from ...pipeline.model.model import Model, load
+from ...study.batch.running import SUFFIXES, Batch, predict_files
 from ..panels import dialogs
 from ..panels.files import MODELS
 from ..panels.layout import Fold, button, column, form, row

@@ -14,9 +14,9 @@ from ...core.progress import part_of
 from ...core.registry import DEFAULT_METHOD, METHODS, method_named
 from ...pipeline.live import controller as live
 from ...pipeline.live.runner import Run
-from ...pipeline.model import Model
-from ...pipeline.training import NeedsMarks, prepare
-from ...pipeline.validation import held_out_accuracy
+from ...pipeline.model.model import Model
+from ...pipeline.training.job import NeedsMarks, prepare
+from ...pipeline.training.validation import held_out_accuracy
 from ..panels.class_list import ClassList
 from ..panels.inputs import Inputs
 from ..panels.layout import Fold, button
@@ -125,15 +125,15 @@ class CompareDock(Dock):
 
 def _trial(training: live.Training, image: Any, progress: Progress) -> tuple[Model, dict[str, Any]]:
     start = time.perf_counter()
-    lesson = prepare(**vars(training))
-    model = lesson.learn(part_of(progress, 0, 0.3))
+    job = prepare(**vars(training))
+    model = job.learn(part_of(progress, 0, 0.3))
     trained = time.perf_counter()
     result = model.on(image).result()
     tiles = result.tiles()
     timed = tiles[: max(_TIMED_PIXELS // int(np.prod(result.tile_shape)), 2)]
     pixels = sum(values.size for _, values in result.stream(timed, part_of(progress, 0.3, 0.5)))
     labelling = (time.perf_counter() - trained) * np.prod(result.layout.shape) / pixels
-    accuracy = held_out_accuracy(lesson, partial(progress, 0.5))
+    accuracy = held_out_accuracy(job, partial(progress, 0.5))
     mean = np.mean(list(accuracy.values())) if accuracy else np.nan
     figures = model.method, round(100 * mean, 1), round(trained - start, 2), round(labelling, 2)
     each = {

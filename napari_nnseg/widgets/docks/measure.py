@@ -8,12 +8,12 @@ from napari import Viewer
 from napari.layers import Labels
 
 from ...core.method import Progress
+from ...data.classes import MAX_CLASSES, LabelClass
+from ...data.coordinates import from_centres
 from ...io.results.tables import write_table
-from ...pipeline.classes import MAX_CLASSES, LabelClass
-from ...pipeline.coordinates import from_centres
 from ...pipeline.measuring.areas import class_areas
 from ...pipeline.measuring.objects import measure_objects
-from ...pipeline.result import Result
+from ...pipeline.tiling.result import Result
 from ..layers.labelling import Labelling
 from ..layers.source import Source
 from ..panels import dialogs

@@ -8,8 +8,8 @@ from napari import Viewer
 from ...core.options import Option
 from ...core.registry import method_named
 from ...pipeline.live import controller as live
-from ...pipeline.model import Model
-from ...pipeline.prediction import LABELS, PROBABILITIES, UNCERTAINTY
+from ...pipeline.model.model import Model
+from ...pipeline.prediction.prediction import LABELS, PROBABILITIES, UNCERTAINTY
 from ..layers.arrays import MOSAIC
 from ..panels.class_list import ClassList
 from ..panels.files import Files

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.outputs import OutputKind
+from ...data.windows import Tile
 from ...io.images.arrays import LazyArray
 from ...pipeline.live.canvas import Canvas
-from ...pipeline.result import Layout
-from ...pipeline.tiles import Tile
+from ...pipeline.tiling.result import Layout
 
 #: The output that `Masks` gives.
 MOSAIC = "mosaic"
@@ -38,7 +39,11 @@ class Masks:
         self._ids = np.array([each.id for each in labels.prediction.model.classes])
         count, layout = len(self._ids), labels.layout
         self.layout = Layout(
-            "classes", np.dtype(np.uint8), count, "K" + layout.axes, (count, *layout.shape)
+            OutputKind.PER_CLASS,
+            np.dtype(np.uint8),
+            count,
+            "K" + layout.axes,
+            (count, *layout.shape),
         )
 
     def read(self, tile: Tile, step: int, depths: NDArray[Any]) -> NDArray[Any]:

@@ -12,13 +12,12 @@ from napari import Viewer
 from napari.layers import Layer, Shapes
 from numpy.typing import NDArray
 
-from ...pipeline.annotations import Shape
-from ...pipeline.axes import CHANNEL_AXES
-from ...pipeline.coordinates import covering, from_centres, to_centres
-from ...pipeline.image import Image
-from ...pipeline.raster import footprint
-from ...pipeline.tiles import Tile
-from ...pipeline.windows import whole
+from ...data.annotations import Shape
+from ...data.axes import CHANNEL_AXES
+from ...data.coordinates import covering, from_centres, to_centres
+from ...data.image import Image
+from ...data.raster import footprint
+from ...data.windows import Tile, whole
 
 Matrix = NDArray[np.float64]
 

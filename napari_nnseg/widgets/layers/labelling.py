@@ -7,10 +7,10 @@ from typing import NamedTuple
 from napari.layers import Labels
 
 from ...core.method import Progress
-from ...pipeline.classes import LabelClass
-from ...pipeline.image import Image
-from ...pipeline.prediction import LABELS
-from ...pipeline.result import Result
+from ...data.classes import LabelClass
+from ...data.image import Image
+from ...pipeline.prediction.prediction import LABELS
+from ...pipeline.tiling.result import Result
 from .geometry import PaintOnImage
 from .marks import LEGEND
 from .overlay import Overlay

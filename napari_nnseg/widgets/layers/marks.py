@@ -7,8 +7,8 @@ from typing import Any
 from napari.layers import Layer
 from psygnal import Signal
 
-from ...pipeline.annotations import Annotations
-from ...pipeline.classes import LabelClass, check_class_count, default_class
+from ...data.annotations import Annotations
+from ...data.classes import LabelClass, check_class_count, default_class
 from .geometry import to_world
 from .source import Source
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...data.image import Image
 from ...io.images.arrays import LazyArray, as_slices
-from ...pipeline.image import Image
 from .new_marks import LayerData
 from .source import AXES
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...pipeline.annotations import Annotations
-from ...pipeline.image import Image
-from ...pipeline.marks import Marks
-from ...pipeline.result import Layout
-from ...pipeline.tiles import Tile
-from ...pipeline.windows import whole
+from ...core.outputs import OutputKind
+from ...data.annotations import Annotations
+from ...data.image import Image
+from ...data.marks import Marks
+from ...data.windows import Tile, whole
+from ...pipeline.tiling.result import Layout
 from .arrays import arranged
 from .geometry import vertices_of
 from .marks import DIMS, LEGEND
@@ -82,7 +82,7 @@ def _metadata(annotations: Annotations, dims: str) -> dict[str, Any]:
 def _all_painted(annotations: Annotations, image: Image) -> NDArray[Any]:
     """Marks are one layer, so shapes that come with paint become paint."""
     marks = Marks(annotations, image, image.plane_shape())
-    layout = Layout("labels", np.dtype(np.int32), 1, image.label_axes, image.label_shape())
+    layout = Layout(OutputKind.LABELS, np.dtype(np.int32), 1, image.label_axes, image.label_shape())
     values = np.zeros(layout.shape, layout.dtype)
     for plane in image.planes() if annotations.painted is not None else ():
         tile = Tile(plane, whole(marks.shape))

@@ -13,13 +13,14 @@ from napari.utils import CyclicLabelColormap
 from numpy.typing import NDArray
 
 from ...core.method import Progress
-from ...pipeline.axes import CHANNEL_AXES
-from ...pipeline.classes import MAX_CLASSES, default_class
-from ...pipeline.image import Image
+from ...core.outputs import OutputKind
+from ...data.axes import CHANNEL_AXES
+from ...data.classes import MAX_CLASSES, default_class
+from ...data.image import Image
+from ...data.windows import Tile
 from ...pipeline.live.canvas import Canvas
-from ...pipeline.prediction import Prediction
-from ...pipeline.result import Result
-from ...pipeline.tiles import Tile
+from ...pipeline.prediction.prediction import Prediction
+from ...pipeline.tiling.result import Result
 from .arrays import Masks, arranged, previews
 from .source import OUTPUT, Source
 from .stroke_marks import class_colormap
@@ -85,7 +86,7 @@ class Overlay:
             return
         rgb = source.layer.rgb and layout.axes.endswith("S")
         own = [a for a in layout.axes if a not in source.dims and not (rgb and a == "S")]
-        dims = source.dims if own or layout.kind == "picture" else source.label_dims
+        dims = source.dims if own or layout.kind is OutputKind.PICTURE else source.label_dims
         sizes = dict(zip(source.axes, source.layer.data.shape, strict=True)) | layout.sizes
         shown = {axis: sizes[axis] for axis in (*own, *dims, *"S" * rgb)}
         array = np.zeros(layout.shape, layout.dtype) if whole else None
@@ -193,7 +194,7 @@ class Overlay:
             self.place()
         classes = content.canvas.prediction.model.classes
         if (
-            content.canvas.layout.kind == "labels"
+            content.canvas.layout.kind is OutputKind.LABELS
             and classes != old.canvas.prediction.model.classes
         ):
             layer.colormap = _colormap(content)
@@ -215,12 +216,12 @@ class Overlay:
             "metadata": {OUTPUT: self.output},
             "multiscale": isinstance(data, list),
         }
-        if kind in ("labels", "regions"):
+        if kind.discrete:
             layer = layers.Labels(data, opacity=0.35, colormap=_colormap(content), **common)
             layer.editable = content.array is not None
             for name in ("paint", "labels_update", "data"):
                 layer.events[name].connect(self._on_correction)
-        elif kind == "picture":
+        elif kind is OutputKind.PICTURE:
             limits = self.source.layer.contrast_limits
             layer = layers.Image(data, rgb=content.rgb, contrast_limits=limits, **common)
         else:
@@ -249,14 +250,14 @@ class Overlay:
 
 
 def _checksum(content: _Content) -> int:
-    labels = content.canvas.layout.kind in ("labels", "regions")
+    labels = content.canvas.layout.kind.discrete
     return zlib.crc32(content.array.data) if labels and content.array is not None else 0
 
 
 def _same(*predictions: Prediction) -> bool:
-    """As when only another layer was asked for. Each training has an intake of its own."""
+    """As when only another layer was asked for. Each training has an preprocessing of its own."""
     first, second = (
-        (id(each.model.intake), each.model.options, each.image, each.regions)
+        (id(each.model.preprocessing), each.model.options, each.image, each.regions)
         for each in predictions
     )
     return first == second
@@ -264,7 +265,7 @@ def _same(*predictions: Prediction) -> bool:
 
 def _colormap(content: _Content) -> Any:
     classes = content.canvas.prediction.model.classes
-    if content.canvas.layout.kind == "labels" and len(classes) <= MAX_CLASSES:
+    if content.canvas.layout.kind is OutputKind.LABELS and len(classes) <= MAX_CLASSES:
         return class_colormap(classes)
     # napari takes long over thousands of colours, and no eye tells them apart.
     colours = [default_class(id).colour for id in range(1, MAX_CLASSES)]

@@ -12,8 +12,8 @@ from napari.layers import Shapes
 from napari.utils.colormaps.standardize_color import transform_color
 from qtpy.QtCore import QTimer
 
-from ...pipeline.annotations import Annotations
-from ...pipeline.classes import MAX_CLASSES, LabelClass, default_class, hex_colour, ids_for_names
+from ...data.annotations import Annotations
+from ...data.classes import MAX_CLASSES, LabelClass, default_class, hex_colour, ids_for_names
 from .geometry import Frame, shapes_of
 from .marks import DIMS, MarkLayer
 from .source import Source

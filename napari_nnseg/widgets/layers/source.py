@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from napari import Viewer, layers
 
+from ...data.annotations import Annotations
+from ...data.axes import CHANNEL_AXES, axes_from_names, checked_axes, suggested_axes
+from ...data.image import Image
 from ...io.images.arrays import Stacked
-from ...pipeline.annotations import Annotations
-from ...pipeline.axes import CHANNEL_AXES, axes_from_names, checked_axes, suggested_axes
-from ...pipeline.image import Image
 from .geometry import Frame, PaintOnImage, placement, shapes_of, spacing_of, to_world
 
 #: In a layer's metadata: the letters of its axes, from its file or from the user.

@@ -7,8 +7,8 @@ from napari.layers import Labels
 from napari.utils import DirectLabelColormap
 from qtpy.QtCore import QTimer
 
-from ...pipeline.annotations import Annotations
-from ...pipeline.classes import MAX_CLASSES, LabelClass, default_class, hex_colour
+from ...data.annotations import Annotations
+from ...data.classes import MAX_CLASSES, LabelClass, default_class, hex_colour
 from .geometry import PaintOnImage
 from .marks import MarkLayer
 from .source import Source

@@ -9,13 +9,14 @@ from typing import Any
 from napari.utils import notifications
 
 from ...core.method import Progress
+from ...core.outputs import OutputKind
 from ...core.progress import part_of
+from ...data.annotations import Annotations
 from ...io.annotations.files import SHAPE_SUFFIXES, read_annotations, write_annotations
 from ...io.images.opening import read_image
 from ...io.images.tile_folders import class_folders, tiles_by_class
 from ...io.results.exports import picture_sizes, write_result
-from ...pipeline.annotations import Annotations
-from ...pipeline.model import Model, load
+from ...pipeline.model.model import Model, load
 from ...pipeline.scripting import train
 from ..workspace import Workspace
 from . import dialogs
@@ -32,10 +33,10 @@ _STACKS = {
 }
 _PNG = {"PNG": (".png",)}
 _FORMATS = {
-    "labels": _STACKS | _PNG | {"Outlines for QuPath": (".geojson",)},
-    "picture": _PNG | {"JPEG": (".jpg", ".jpeg")} | _STACKS,
+    OutputKind.LABELS: _STACKS | _PNG | {"Outlines for QuPath": (".geojson",)},
+    OutputKind.PICTURE: _PNG | {"JPEG": (".jpg", ".jpeg")} | _STACKS,
 }
-_FORMATS["regions"] = _FORMATS["labels"]
+_FORMATS[OutputKind.OBJECTS] = _FORMATS[OutputKind.LABELS]
 
 
 class Files:
@@ -139,7 +140,11 @@ class Files:
         def work(progress: Progress) -> str:
             result = get_result(progress)
             write_result(result, path, overwrite=True, progress=progress)
-            if kind != "picture" or path.suffix.lower() not in (".png", ".jpg", ".jpeg"):
+            if kind is not OutputKind.PICTURE or path.suffix.lower() not in (
+                ".png",
+                ".jpg",
+                ".jpeg",
+            ):
                 return ""
             size, original = picture_sizes(result, prediction.image, path.suffix)
             return f" It takes {size:,} bytes; the original, {original:,} ({original / size:.1f}×)."

@@ -5,8 +5,8 @@ from typing import Any
 
 from magicgui.widgets import CheckBox, LineEdit, SpinBox
 
-from ...pipeline.image import Image
-from ...pipeline.resolution import level_factor
+from ...data.image import Image
+from ...pipeline.preprocessing.resolution import level_factor
 from ..layers.shape_marks import COLOURS, ShapeMarks
 from ..layers.source import could_be_channels
 from ..workspace import Workspace

@@ -11,7 +11,7 @@ from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
 from qtpy.QtWidgets import QLabel, QWidget
 
 from ...core.blocks import Floats
-from ...pipeline.model import Model
+from ...pipeline.model.model import Model
 from .layout import Fold, column, plain_label
 from .table import Table
 
@@ -64,7 +64,9 @@ class ReportPanel:
         self.curve.errors = np.nan_to_num([] if report.errors is None else report.errors)
         self.curve.update()
         if report.pictures is not None:
-            self.pictures.setPixmap(_pixmap(contact_sheet(report.pictures, model.intake.rgb)))
+            self.pictures.setPixmap(
+                _pixmap(contact_sheet(report.pictures, model.preprocessing.rgb))
+            )
         if report.table:
             self.table.fill(pd.DataFrame(report.table))
         shown = {

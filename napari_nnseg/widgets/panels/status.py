@@ -11,7 +11,7 @@ from qtpy.QtCore import Qt, QTimer
 from ...core.method import Progress
 from ...pipeline.live.controller import message_for, throttled
 from ...pipeline.live.runner import Run, Runner
-from ...pipeline.training import NeedsMarks
+from ...pipeline.training.job import NeedsMarks
 from ..gui_thread import dispatcher
 from .layout import button, column, plain_label, row
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ...pipeline.live import controller as live
-from ...pipeline.model import Model
+from ...pipeline.model.model import Model
 from ..workspace import Workspace
 
 _PREVIEW = "Only what is in view is labelled. Files > Result saves it all."

@@ -5,12 +5,10 @@ from functools import partial
 import numpy as np
 
 from ...core.method import Progress
-from ...pipeline.annotations import Annotations
-from ...pipeline.image import Plane
-from ...pipeline.marks import Marks
-from ...pipeline.prediction import LABELS, UNCERTAINTY, Prediction
-from ...pipeline.tiles import Tile
-from ...pipeline.windows import area
+from ...data.annotations import Annotations
+from ...data.marks import Marks
+from ...data.windows import Plane, Tile, area
+from ...pipeline.prediction.prediction import LABELS, UNCERTAINTY, Prediction
 from ..subject import Subject
 from ..workspace import Workspace
 from .layout import button

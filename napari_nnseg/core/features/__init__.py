@@ -1,0 +1,1 @@
+"""Filters and feature extractors that the methods share."""

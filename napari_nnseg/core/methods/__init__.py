@@ -1,0 +1,1 @@
+"""One module or folder per method, and the parts that only methods use."""

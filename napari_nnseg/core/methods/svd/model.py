@@ -1,0 +1,156 @@
+"""What the method learns, and how it labels a block."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from ...blocks import Block, Context, Floats, Integers, TrainingSet
+from ...method import Extra, Method, Progress, Report
+from ...options import Options, option
+from ...outputs import OutputKind
+from ...scores import one_hot
+from ..naming import named_by_majority, vote_counts
+from .codebook import Codebook
+from .components import (
+    STRIP_VALUES,
+    Components,
+    marked_strips,
+    pixel_count,
+    projected,
+    robust_components,
+)
+
+DELTA = 0.001
+
+
+@dataclass(frozen=True)
+class SvdOptions(Options):
+    alpha: int = option(
+        7,
+        "Steps along each component. More steps give more classes; primes are recommended.",
+        low=2,
+        high=128,
+        basic=True,
+    )
+    components: int = option(
+        3, "The most components to use, strongest first.", low=1, high=64, basic=True
+    )
+    ignore_hot_pixels: bool = option(
+        True, "Keep lone, extreme pixels from squeezing all the others into a few classes."
+    )
+
+
+@dataclass(frozen=True)
+class Quantiser:
+    """The digits ⌊αF⌋, where αF is ``weights @ pixels + biases``."""
+
+    alpha: int
+    weights: Floats
+    biases: Floats
+
+    @classmethod
+    def of(cls, components: Components, alpha: int) -> Self:
+        """F is H mapped onto [δ, 1 − δ]."""
+        weights, biases, lows, highs = components
+        low, high = lows.min(), highs.max()
+        slope = (1 - 2 * DELTA) / (high - low or 1)
+        weights, biases = slope * weights, slope * (biases - high) + 1 - DELTA
+        return cls(alpha, (alpha * weights).astype(np.float32), (alpha * biases).astype(np.float32))
+
+    def __call__(self, values: Floats) -> Floats:
+        scaled = projected(self.weights, self.biases, values)
+        return np.floor(scaled.clip(0, self.alpha - 1, out=scaled), out=scaled)
+
+
+@dataclass(frozen=True)
+class SvdCodes(Method):
+    title = "SVD codes"
+    summary = "Finds classes of like colour by itself. Rectangles are optional."
+    options = SvdOptions
+    supervised = False
+    crisp = True
+    training_pixels = 52_000_000
+    extras: ClassVar = {"simplified": Extra(OutputKind.PICTURE, "Each class in its mean colour.")}
+
+    quantiser: Quantiser
+    codebook: Codebook
+    #: Each code's class, from 1, where the marks had classes.
+    names: Integers | None
+    #: (channels, classes).
+    colours: Floats
+    hot_pixels: int
+
+    def __post_init__(self) -> None:
+        count, length = self.codebook.digits.shape
+        names = np.arange(1, count + 1) if self.names is None else self.names
+        if not (
+            2 <= self.quantiser.alpha == self.codebook.alpha <= 256
+            and self.quantiser.weights.shape == (length, len(self.colours))
+            and names.shape == (count,)
+            and 1 <= names.min() <= names.max() <= self.colours.shape[1]
+        ):
+            raise ValueError("its codes do not match its classes")
+
+    @classmethod
+    def training_context(cls, options: SvdOptions) -> Context:
+        return Context()
+
+    @classmethod
+    def fit(
+        cls, data: TrainingSet, options: SvdOptions, rng: np.random.Generator, progress: Progress
+    ) -> Self:
+        strips = list(marked_strips(data.crops))
+        progress(0.1)
+        if options.ignore_hot_pixels:
+            components, calm = robust_components(strips, data.spread, options.components)
+        else:
+            components, calm = Components.of(strips, data.spread, options.components), strips
+        quantiser = Quantiser.of(components, options.alpha)
+        # A class that was marked on a few lone pixels still needs its codes.
+        counted = strips if data.n_classes else calm
+
+        def digits_and_values(at: int) -> tuple[Floats, Floats]:
+            progress(0.4 + 0.6 * at / len(counted))
+            return quantiser(counted[at].values), counted[at].values
+
+        parts = map(digits_and_values, range(len(counted)))
+        codebook, sums = Codebook.tallied(options.alpha, quantiser.weights.shape, parts)
+        names = None
+        if data.n_classes:
+            pairs = ((codebook.labels(quantiser(s.values)) - 1, s.marks - 1) for s in strips)
+            votes = vote_counts(pairs, (len(sums), data.n_classes))
+            names = named_by_majority(votes, codebook.digits)
+            sums = one_hot(names, data.n_classes) @ sums
+        colours = (sums[:, 1:] / np.maximum(sums[:, :1], 1)).T.astype(np.float32, order="C")
+        return cls(quantiser, codebook, names, colours, pixel_count(strips) - pixel_count(calm))
+
+    @property
+    def context(self) -> Context:
+        return Context()
+
+    def own_classes(self) -> tuple[str, ...]:
+        return tuple(map(str, range(1, self.colours.shape[1] + 1))) if self.names is None else ()
+
+    def labels(self, block: Block) -> Integers:
+        values = block.padded(0).reshape(len(block.pixels), -1)
+        labels = np.empty(values.shape[1], np.min_scalar_type(self.colours.shape[1]))
+        step = STRIP_VALUES // len(values)
+        for start in range(0, len(labels), step):
+            codes = self.codebook.labels(self.quantiser(values[:, start : start + step]))
+            labels[start : start + step] = codes if self.names is None else self.names[codes - 1]
+        return labels.reshape(block.shape)
+
+    def probabilities(self, block: Block) -> Floats:
+        """The mosaic: a mask per class."""
+        return one_hot(self.labels(block), self.colours.shape[1])
+
+    def extra(self, name: str, block: Block) -> Floats:
+        return self.colours.take(self.labels(block) - 1, axis=1)
+
+    def report(self) -> Report:
+        count, length = self.codebook.digits.shape
+        notes = [f"{count} code(s) occur, with {length} digit(s) in base {self.codebook.alpha}."]
+        if self.hot_pixels:
+            notes.append(f"{self.hot_pixels} hot pixel(s) were left out of the components.")
+        return Report(tuple(notes))

@@ -1,0 +1,132 @@
+"""Triple features Θ∘P∘T of tiles, and their names."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from ...blocks import Floats, Integers
+from .examples import LARGEST_TILE, SMALLEST_TILE
+from .functionals import OVER, TRACE, Bank, Over, along_lines
+from .lines import scanning_lines, segments
+
+# Tiles are scanned together. Larger batches leave the cache; in smaller ones, threads wait on
+# Python's lock.
+_BATCH_SAMPLES = 500_000
+
+
+def _shrinking(side: int, smaller: int) -> Floats:
+    """(smaller, side): the share of each new pixel that each old one covers."""
+    bounds = np.arange(smaller + 1)[:, None] * side / smaller
+    covered = np.diff(np.clip(bounds - np.arange(side), 0, 1), axis=0)
+    return (covered * smaller / side).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Scan:
+    """One set of lines over a tile."""
+
+    #: The tile is first shrunk to this many pixels across.
+    side: int
+    n_angles: int
+    n_offsets: int
+
+    def __post_init__(self) -> None:
+        counts = self.n_angles, self.n_offsets
+        if not (2 <= self.side <= LARGEST_TILE and min(counts) >= 2 and max(counts) <= 64):
+            raise ValueError(f"{self} is out of range")
+
+    def traces(self, planes: Floats, noise: float, names: tuple[str, ...]) -> Floats:
+        """The trace transforms of square planes, as (ρ, θ, T, planes)."""
+        if self.side != planes.shape[-1]:
+            shrinking = _shrinking(planes.shape[-1], self.side)
+            planes = shrinking @ planes @ shrinking.T
+        lines = scanning_lines(self.side, self.n_angles, self.n_offsets)
+        profiles = lines.sampler @ planes.reshape(len(planes), -1).T
+        profiles = profiles.reshape(-1, len(lines.lengths), len(planes))
+        along = along_lines(segments(profiles, lines.lengths, noise))
+        traces = np.stack([TRACE[name](*along) for name in names], axis=1)
+        return traces.reshape(self.n_offsets, self.n_angles, len(names), -1)
+
+
+@dataclass(frozen=True)
+class Triples:
+    """Every combination of some functionals, for each scan of each plane."""
+
+    #: (planes, channels).
+    mix: Floats
+    planes: tuple[str, ...]
+    scans: tuple[Scan, ...]
+    #: The greatest slope that is taken for noise.
+    noise: float
+    bank: Bank
+
+    def __post_init__(self) -> None:
+        unknown = {*self.bank.trace} - {*TRACE} | {*self.bank.diametric, *self.bank.circus} - {
+            *OVER
+        }
+        if unknown:
+            raise ValueError(f"there is no functional {min(unknown)!r}")
+        if len(self.mix) != len(self.planes) or not 0 < math.prod(self.shape) <= 200_000:
+            raise ValueError(f"there cannot be {self.shape} features of {len(self.mix)} planes")
+
+    @classmethod
+    def standard(
+        cls, mix: Floats, planes: tuple[str, ...], tile: int, scales: int, noise: float, bank: Bank
+    ) -> Self:
+        sides = [round(tile / 2**halvings) for halvings in range(scales)]
+        scans = tuple(
+            Scan(side, 8, min(side // 2 | 1, 9)) for side in sides if side >= SMALLEST_TILE
+        )
+        # Interpolation leaves rounding errors on a flat tile, which must cut no line.
+        return cls(mix, planes, scans, max(noise, 1e-3), bank)
+
+    @property
+    def _axes(self) -> tuple[Sequence[Any], ...]:
+        return self.planes, self.scans, *reversed(self.bank)
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """A tile's features, before they are laid in a row."""
+        return tuple(len(axis) for axis in self._axes)
+
+    def batches(self, tiles: Sequence[Floats]) -> Iterator[Floats]:
+        """(tiles, features) for a few (channels, side, side) tiles at a time."""
+        samples = max(scan.side * scan.n_angles * scan.n_offsets for scan in self.scans)
+        count = max(_BATCH_SAMPLES // (samples * len(self.planes)), 1)
+        for start in range(0, len(tiles), count):
+            yield self._of(tiles[start : start + count])
+
+    def _of(self, tiles: Sequence[Floats]) -> Floats:
+        side = tiles[0].shape[-1]
+        # Tile by tile, so that rounding, and with it the cuts, cannot depend on the batch.
+        planes = np.array([self.mix @ tile.reshape(len(tile), -1) for tile in tiles])
+        planes = planes.reshape(-1, side, side)
+        over_rho = [
+            Over(scan.traces(planes, self.noise, self.bank.trace), wraps=False)
+            for scan in self.scans
+        ]
+        diametric = np.array(
+            [[OVER[name](each) for name in self.bank.diametric] for each in over_rho]
+        )
+        over_theta = Over(np.ascontiguousarray(np.moveaxis(diametric, 2, 0)), wraps=True)
+        features = np.stack([OVER[name](over_theta) for name in self.bank.circus], axis=1)
+        return features.reshape(-1, len(planes)).T.reshape(len(tiles), -1)
+
+    def described(self, numbers: Integers) -> dict[str, list[str]]:
+        """Columns that name some features. No two features have the same row."""
+        planes, scans, *triples = (
+            [axis[at] for at in chosen]
+            for axis, chosen in zip(self._axes, np.unravel_index(numbers, self.shape), strict=True)
+        )
+        return {
+            "feature": [
+                f"{circus} ∘ {diametric} ∘ {trace} ({plane}, {scan.side} px)"
+                for plane, scan, circus, diametric, trace in zip(
+                    planes, scans, *triples, strict=True
+                )
+            ],
+            "group": ["geometric" if t.startswith("length") else "brightness" for t in triples[2]],
+        }

@@ -1,0 +1,113 @@
+"""The scanning lines of a tile, and their segments of even brightness.
+
+Position along a line is the first axis throughout, so one NumPy step serves thousands of lines.
+"""
+
+from functools import lru_cache
+from itertools import pairwise
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...blocks import Floats, Integers
+
+# Lines nearer the rim than this share of the radius are too short to describe.
+_REACH = 0.85
+
+
+class Lines(NamedTuple):
+    """Chords of the disc in a square tile, by ρ and then by θ, sampled a pixel apart."""
+
+    #: Sparse (positions × lines, pixels): bilinear interpolation. Short lines repeat their end.
+    sampler: Any
+    #: (lines, 1): how many samples are each line's own.
+    lengths: Integers
+
+
+@lru_cache(maxsize=16)
+def scanning_lines(side: int, n_angles: int, n_offsets: int) -> Lines:
+    """The disc is all that a tile has in common with itself when turned."""
+    from scipy import sparse
+
+    radius = (side - 1) / 2
+    offsets = np.linspace(-_REACH, _REACH, n_offsets) * radius
+    counts = (2 * np.sqrt(radius**2 - offsets**2) + 1e-6).astype(int) + 1
+    positions = np.minimum(np.arange(counts.max())[:, None], counts - 1)
+    along, across = (positions - (counts - 1) / 2)[..., None], offsets[:, None]
+    # No line follows the pixel grid, where interpolation would smooth less than elsewhere.
+    angles = (np.arange(n_angles) + 0.5) * np.pi / n_angles
+    x = (radius + across * np.cos(angles) - along * np.sin(angles)).ravel()
+    y = (radius + across * np.sin(angles) + along * np.cos(angles)).ravel()
+    left, top = (np.clip(each.astype(int), 0, side - 2) for each in (x, y))
+    x, y = x - left, y - top
+    shares = np.stack([(1 - y) * (1 - x), (1 - y) * x, y * (1 - x), y * x], axis=1)
+    pixels = (top * side + left)[:, None] + [0, 1, side, side + 1]
+    sampler = sparse.csr_array(
+        (shares.ravel().astype(np.float32), pixels.ravel(), np.arange(0, shares.size + 1, 4)),
+        shape=(len(x), side * side),
+    )
+    return Lines(sampler, counts.repeat(n_angles)[:, None])
+
+
+class Segments(NamedTuple):
+    """Each is (segments, lines, planes), and 0 past a line's last segment."""
+
+    lengths: Floats
+    brightness: Floats
+
+
+def segments(profiles: Floats, lengths: Integers, noise: float) -> Segments:
+    """Cut (positions, lines, planes) at the extrema of the derivative that pass ``noise``.
+
+    Overwrites the profiles.
+    """
+    ends = _segment_ends(_cuts(profiles, noise))
+    np.minimum(ends, lengths.astype(ends.dtype).repeat(ends.shape[2], axis=1), out=ends)
+    _accumulate(profiles)
+    size = profiles[0].size
+    last_samples = np.multiply(ends, size, dtype=np.int32)
+    last_samples += np.arange(-size, 0, dtype=np.int32).reshape(ends.shape[1:])
+    brightness = _rises(profiles.take(last_samples, mode="wrap"))
+    sizes = _rises(ends)
+    brightness /= sizes + (sizes == 0)
+    return Segments(sizes.astype(np.float32), brightness)
+
+
+def _cuts(profiles: Floats, noise: float) -> NDArray[np.bool_]:
+    """Whether a new segment starts at each sample."""
+    # The slope into each sample. None leads into a line, or out of it.
+    slope = np.empty((len(profiles) + 1, *profiles.shape[1:]), np.float32)
+    np.subtract(profiles[1:], profiles[:-1], out=slope[1:-1])
+    slope[0] = slope[-1] = 0
+    rising = slope[1:] > slope[:-1]
+    cuts, falls = slope[:-1] > noise, slope[1:-1] < -noise
+    # A maximum of a rise, or a minimum of a fall.
+    cuts[1:] &= rising[:-1] > rising[1:]
+    falls &= rising[:-1] < rising[1:]
+    cuts[1:] |= falls
+    return cuts
+
+
+def _segment_ends(cuts: NDArray[np.bool_]) -> Integers:
+    """Segment k ends after as many samples as have at most k cuts up to them."""
+    numbers = cuts.astype(np.min_scalar_type(len(cuts)))
+    _accumulate(numbers)
+    ends = np.empty((int(numbers[-1].max()) + 1, *cuts.shape[1:]), numbers.dtype)
+    for number, end in enumerate(ends):
+        np.add.reduce((numbers <= number).view(np.uint8), axis=0, dtype=end.dtype, out=end)
+    return ends
+
+
+def _accumulate(values: NDArray[Any]) -> None:
+    """In place. ``cumsum`` would go down one line at a time, which is many times slower."""
+    for before, row in pairwise(values):
+        row += before
+
+
+def _rises(totals: NDArray[Any]) -> NDArray[Any]:
+    """Undoes a running total."""
+    rises = np.empty_like(totals)
+    rises[0] = totals[0]
+    np.subtract(totals[1:], totals[:-1], out=rises[1:])
+    return rises

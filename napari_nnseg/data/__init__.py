@@ -1,0 +1,1 @@
+"""Plain values: images, axes, annotations, classes, windows and coordinates."""

@@ -1,0 +1,132 @@
+"""A trained model: a fitted method, how images reach it, and its classes."""
+
+import html
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import Any, Self
+
+from ...core.method import Method, Progress, Report
+from ...data.classes import LabelClass
+from ...data.image import as_image
+from ..prediction.prediction import LABELS, PROBABILITIES, Prediction
+from ..preprocessing.recipe import Preprocessing
+from .file import read_model, write_model
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Model:
+    method: str
+    #: What it was trained with, for the record. Prediction follows ``fitted`` alone.
+    options: Mapping[str, Any]
+    fitted: Method
+    preprocessing: Preprocessing
+    classes: tuple[LabelClass, ...]
+    #: The id behind each of the method's labels. A class that had no marks is not among them.
+    ids: tuple[int, ...]
+
+    def on(
+        self,
+        image: Any,
+        axes: str | None = None,
+        *,
+        pixel_size: float | None = None,
+        spacing: Mapping[str, float] | None = None,
+        within: Any = None,
+        tile_size: int | None = None,
+    ) -> Prediction:
+        """Bind the model to an image. Nothing is labelled until a result is asked for."""
+        return Prediction(self, as_image(image, axes, pixel_size, spacing), within, tile_size)
+
+    def predict(
+        self,
+        image: Any,
+        axes: str | None = None,
+        *,
+        output: str = LABELS,
+        lazy: bool | None = None,
+        progress: Progress | None = None,
+        **placement: Any,
+    ) -> Any:
+        """Label an image.
+
+        Parameters
+        ----------
+        image : array, Image, or a pyramid as a list
+        axes, pixel_size, spacing
+            As for `train`. If both pixel sizes are known, the model's is matched.
+        output : str
+            "labels", "probabilities", "uncertainty", or one of the method's extra outputs.
+        within : array or Annotations
+            A mask or regions. Outside them nothing is computed, and the result is 0.
+        lazy : bool
+            Return a dask array. By default, only for a dask image.
+        tile_size : int
+            The side of the pieces that are worked on. It does not change the result.
+        progress : callable
+            Called with the share that is done, from 0 to 1.
+
+        Returns
+        -------
+        Class ids, shaped like the image without its channels; 0 where there is no data. For a
+        pyramid, they are shaped like the level that the model reads.
+        """
+        prediction = self.on(image, axes, **placement)
+        if prediction.reads_dask if lazy is None else lazy:
+            return prediction.lazy(output)
+        return prediction.array(output, progress)
+
+    def predict_proba(self, image: Any, axes: str | None = None, **rest: Any) -> Any:
+        """As `predict`, with a first axis that has the probability of each of ``classes``."""
+        return self.predict(image, axes, output=PROBABILITIES, **rest)
+
+    def adjusted(self, **options: Any) -> Self:
+        """A copy with new values for options that need no retraining, such as a threshold."""
+        specs = {spec.name: spec for spec in self.fitted.options.specs() if spec.adjustable}
+        if fixed := options.keys() - specs.keys():
+            raise ValueError(f"To change {', '.join(sorted(fixed))}, train again.")
+        values = {name: specs[name].checked(value) for name, value in options.items()}
+        fitted = replace(self.fitted, **values)  # type: ignore[type-var]
+        return replace(self, options={**self.options, **values}, fitted=fitted)
+
+    def report(self) -> Report:
+        """What the method shows of itself: notes, error curve, table, pictures."""
+        return self.fitted.report()
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Replace ``path`` in one step, so that a failed save leaves the old file whole."""
+        write_model(path, vars(self))
+
+    def summary(self) -> dict[str, str]:
+        preprocessing = self.preprocessing
+        channels = "RGB" if preprocessing.rgb else f"{preprocessing.n_channels} channel(s)"
+        units = "matched" if preprocessing.match_quantiles else preprocessing.dtype
+        names = [each.name for each in self.classes]
+        facts = {
+            "method": self.method,
+            "classes": ", ".join(names[:12]) + (f", … ({len(names)})" if len(names) > 12 else ""),
+            "input": f"{channels}, {units}",
+            "pixel size": f"{preprocessing.pixel_size:.4g} µm" if preprocessing.pixel_size else "",
+            "options": ", ".join(f"{name}={value}" for name, value in self.options.items()),
+            "notes": " ".join(self.report().notes),
+        }
+        return {heading: fact for heading, fact in facts.items() if fact}
+
+    def __repr__(self) -> str:
+        return f"<Model {'; '.join(f'{k}: {v}' for k, v in self.summary().items())}>"
+
+    def _repr_html_(self) -> str:
+        facts = {heading: html.escape(fact) for heading, fact in self.summary().items()}
+        if len(self.classes) <= 12:
+            facts["classes"] = " ".join(
+                f'<span style="color:{colour}">■</span>&nbsp;{html.escape(name)}'
+                for _, name, colour in self.classes
+            )
+        cell = '<td style="text-align:left">'
+        rows = "".join(f"<tr><th>{k}</th>{cell}{v}</td></tr>" for k, v in facts.items())
+        return f'<table class="tex2jax_ignore mathjax_ignore">{rows}</table>'
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """Open a saved model. The file holds only numbers and text, so no code from it runs."""
+    return read_model(path, Model)

@@ -1,0 +1,1 @@
+"""Numbering connected objects, across tiles."""

@@ -1,0 +1,1 @@
+"""Results that are computed a tile at a time, on threads or on a cluster."""

@@ -1,0 +1,128 @@
+"""A result that may be larger than memory: what writers and measurements work from."""
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.method import Progress
+from ...core.outputs import OutputKind
+from ...data.classes import LabelClass
+from ...data.image import Image
+from ...data.windows import Tile, split, whole
+from .tiles import even_tile_shape, in_parallel
+
+
+class Layout(NamedTuple):
+    """What one output looks like. Its tiles are (depth, rows, columns)."""
+
+    kind: OutputKind
+    dtype: np.dtype
+    depth: int
+    #: Of the whole result. K counts classes.
+    axes: str
+    shape: tuple[int, ...]
+
+    @property
+    def sizes(self) -> dict[str, int]:
+        return dict(zip(self.axes, self.shape, strict=True))
+
+    @property
+    def plane_axes(self) -> str:
+        return "".join(axis for axis in self.axes if axis not in "KCSYX")
+
+    @property
+    def plane_shape(self) -> tuple[int, int]:
+        return self.sizes["Y"], self.sizes["X"]
+
+    def placed(self, tile: Tile, values: NDArray[Any]) -> tuple[tuple[slice, ...], NDArray[Any]]:
+        """An index into the whole result, and a tile's values with the whole result's axes."""
+        planes = (slice(at, at + 1) for at in tile.plane)
+        index = dict(zip(self.plane_axes + "YX", (*planes, *tile.window), strict=True))
+        sizes = self.sizes | {axis: span.stop - span.start for axis, span in index.items()}
+        stacked = sorted(self.axes, key="KCSYX".find)
+        values = values.reshape([sizes[axis] for axis in stacked])
+        return (
+            tuple(index.get(axis, slice(None)) for axis in self.axes),
+            values.transpose([stacked.index(axis) for axis in self.axes]),
+        )
+
+
+@dataclass(frozen=True)
+class Result:
+    layout: Layout
+    #: Gives (depth, rows, columns) for any window. Safe in threads, and can be sent to a cluster.
+    compute: Callable[[Tile], NDArray[Any]]
+    #: What is quickest to compute.
+    tile_shape: tuple[int, int]
+    classes: tuple[LabelClass, ...]
+    #: As in `Image`, for the result's own pixels.
+    spacing: Mapping[str, float]
+    calibrated: bool
+    #: The plane shape of the image's finest level, which annotations and outlines refer to.
+    full_shape: tuple[int, int]
+
+    @classmethod
+    def of_labels(
+        cls, labels: Image, classes: Sequence[LabelClass], full_shape: tuple[int, int] | None = None
+    ) -> Self:
+        """From labels that exist already, in memory or in a file."""
+        layout = Layout(OutputKind.LABELS, labels.dtype, 1, labels.label_axes, labels.label_shape())
+        return cls(
+            layout,
+            partial(_read, labels),
+            even_tile_shape(labels.plane_shape(), 2048),
+            tuple(classes),
+            labels.spacing,
+            labels.calibrated,
+            full_shape or labels.plane_shape(),
+        )
+
+    def tiles(self) -> list[Tile]:
+        """Plane by plane, and row by row."""
+        layout = self.layout
+        windows = split(whole(layout.plane_shape), self.tile_shape)
+        planes = np.ndindex(*(layout.sizes[axis] for axis in layout.plane_axes))
+        return [Tile(plane, window) for plane in planes for window in windows]
+
+    def stream(
+        self,
+        tiles: Sequence[Tile] | None = None,
+        progress: Progress | None = None,
+        executor: Executor | None = None,
+    ) -> Iterator[tuple[Tile, NDArray[Any]]]:
+        """`compute` each tile, on all cores, in order and in bounded memory."""
+        tiles = self.tiles() if tiles is None else tiles
+        results = in_parallel(self.compute, tiles, executor)
+        for done, (values, tile) in enumerate(zip(results, tiles, strict=True), start=1):
+            yield tile, values
+            if progress:
+                progress(done / len(tiles))
+
+    def array(self, progress: Progress | None = None) -> NDArray[Any]:
+        size = math.prod(self.layout.shape) * self.layout.dtype.itemsize
+        if size > 2**28 and size > _memory():
+            raise ValueError(
+                f"The result takes {size / 1e9:.0f} GB, more than this machine's memory. Ask for "
+                "it lazily (lazy=True), or write it to a file."
+            )
+        result = np.empty(self.layout.shape, self.layout.dtype)
+        for tile, values in self.stream(progress=progress):
+            index, values = self.layout.placed(tile, values)
+            result[index] = values
+        return result
+
+
+def _memory() -> int:
+    import psutil
+
+    return psutil.virtual_memory().total
+
+
+def _read(image: Image, tile: Tile) -> NDArray[Any]:
+    return image.read(*tile)

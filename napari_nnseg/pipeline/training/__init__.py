@@ -1,0 +1,1 @@
+"""From images and marks to a model."""

@@ -1,0 +1,201 @@
+"""From images and annotations to the crops that a method learns from, and on to a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...core.blocks import Context, TrainingSet
+from ...core.method import Method, Progress
+from ...core.options import Options
+from ...core.registry import DEFAULT_METHOD, method_named
+from ...data.annotations import Annotations
+from ...data.classes import LabelClass, default_class
+from ...data.image import Image
+from ...data.marks import NO_CLASS, Marks
+from ..model.model import Model
+from ..preprocessing.intensity import Scale
+from ..preprocessing.recipe import Preprocessing, Reader
+from ..tiling.blas import limit_new_libraries, one_blas_thread
+from ..tiling.tiles import in_parallel
+from .class_numbers import ClassNumbers
+from .crops import (
+    RawCrop,
+    Site,
+    cell_side,
+    clipped_marks,
+    marked_sites,
+    pixel_budget,
+    training_scale,
+    unmarked_sites,
+)
+from .settings import TrainingSettings
+
+
+class NeedsMarks(ValueError):
+    """Nothing is wrong yet: there is just more to draw."""
+
+
+@dataclass(frozen=True)
+class TrainingJob:
+    """The crops of some images, ready for a method to learn from."""
+
+    method: str
+    options: Options
+    seed: int
+    data: TrainingSet
+    preprocessing: Preprocessing
+    classes: tuple[LabelClass, ...]
+    #: The id of each class in ``data``.
+    ids: tuple[int, ...]
+    #: What the user should know, such as shapes that were left out.
+    notes: tuple[str, ...]
+
+    def fit(self, data: TrainingSet, progress: Progress | None = None) -> Method:
+        def step(share: float) -> None:
+            limit_new_libraries()  # A method may load SciPy as it goes.
+            if progress:
+                progress(share)
+
+        rng = np.random.default_rng(self.seed)
+        with one_blas_thread():
+            return method_named(self.method).fit(data, self.options, rng, step)
+
+    def learn(self, progress: Progress | None = None) -> Model:
+        fitted = self.fit(self.data, progress)
+        classes, ids = self.classes, self.ids
+        if names := fitted.own_classes():
+            classes = tuple(default_class(id, name) for id, name in enumerate(names, start=1))
+            ids = tuple(each.id for each in classes)
+        return Model(
+            self.method, vars(self.options).copy(), fitted, self.preprocessing, classes, ids
+        )
+
+
+def prepare(
+    images: Sequence[Image],
+    annotations: Sequence[Annotations | None],
+    method: str = DEFAULT_METHOD,
+    options: Mapping[str, Any] | None = None,
+    settings: TrainingSettings | None = None,
+) -> TrainingJob:
+    """Check the input, and read what the method needs of it."""
+    kind = method_named(method)
+    own_options, settings = kind.options.from_values(options or {}), settings or TrainingSettings()
+    seed, match = settings.seed, settings.match
+    preprocessing = Preprocessing.for_training(images, kind.uses_depth, settings.downsample, match)
+    readers = [preprocessing.reader(image) for image in images]
+    given = [each or Annotations() for each in annotations]
+    marks = [Marks(a, r.grid.image, r.grid.shape) for a, r in zip(given, readers, strict=True)]
+    context = kind.training_context(own_options)
+
+    sites, found, notes = _sites(kind, preprocessing, readers, marks, context, seed)
+    class_numbers = ClassNumbers.of(given, found, kind.supervised)
+    if class_numbers.named and any(NO_CLASS in ids for ids in found):
+        notes.append("Shapes with no class were left out.")
+
+    def cut(site: Site) -> RawCrop:
+        return RawCrop.of(site, readers[site.image], context, class_numbers.numbers[site.image])
+
+    raw_crops = [each for each in in_parallel(cut, sites) if each.marks.any()]
+    raw_crops, ids = _without_absent(raw_crops, class_numbers.ids)
+    if kind.supervised and len(ids) < 2:
+        raise NeedsMarks(" ".join([*notes, _too_few_classes(class_numbers, ids)]))
+    if not raw_crops:
+        raise ValueError("There are no finite values to learn from. Mark a part that has data.")
+
+    scales = _scales(preprocessing, readers, raw_crops, found)
+    crops = tuple(each.crop(scales[each.site.image]) for each in raw_crops)
+    if match and ids and (clipped := clipped_marks(crops)):
+        names = ", ".join(map(repr, class_numbers.names([ids[number - 1] for number in clipped])))
+        notes.append(
+            f"Too few pixels are as bright as {names} for brightness matching (match), which cuts "
+            "off their values. Train without it."
+        )
+    copies = 1 + len(preprocessing.depth_sigmas)
+    offset, spread = np.tile(scales[0].offset, copies), np.tile(scales[0].spread, copies)
+    data = TrainingSet(crops, len(ids), offset, spread, preprocessing.rgb)
+    preprocessing = replace(preprocessing, scale=scales[0])
+    notes += preprocessing.assumptions(images)
+    return TrainingJob(
+        method, own_options, seed, data, preprocessing, class_numbers.classes, ids, tuple(notes)
+    )
+
+
+def _sites(
+    kind: type[Method],
+    preprocessing: Preprocessing,
+    readers: Sequence[Reader],
+    marks: Sequence[Marks],
+    context: Context,
+    seed: int,
+) -> tuple[list[Site], list[set[int]], list[str]]:
+    """Where to learn, the ids that are marked on each image, and notes on what is left out."""
+    n_channels = preprocessing.block_channels
+    side, budget = cell_side(n_channels), pixel_budget(kind.training_pixels, n_channels)
+    cells = [each.cells(side) for each in marks]
+    found = [set[int]().union(*each.values()) for each in cells]
+    notes = [note for each in marks for note in _outside_note(each)]
+    if not any(found):
+        if notes or kind.supervised:
+            raise NeedsMarks(" ".join([*notes, "Draw a rectangle on the image for each class."]))
+        return unmarked_sites(readers, budget), found, notes
+    if bare := [m.image.name or "an image" for m, ids in zip(marks, found, strict=True) if not ids]:
+        notes.append(f"Left out for having no marks: {_listed(bare)}.")
+    sites, complete = marked_sites(marks, cells, side, context, budget, np.random.default_rng(seed))
+    if not complete:
+        notes.append("The marks cover so much that a sample of them was used.")
+    return sites, found, notes
+
+
+def _without_absent(
+    raw_crops: list[RawCrop], ids: tuple[int, ...]
+) -> tuple[list[RawCrop], tuple[int, ...]]:
+    """Drop the classes that other shapes have covered, or that lie on missing data."""
+    if not ids:
+        return raw_crops, ids
+    seen = np.zeros(len(ids) + 1, bool)
+    for raw_crop in raw_crops:
+        seen[raw_crop.marks[raw_crop.marks != 0]] = True
+    if not seen[1:].all():
+        renumbered = np.cumsum(seen, dtype=np.uint8)
+        raw_crops = [replace(each, marks=renumbered[each.marks]) for each in raw_crops]
+    return raw_crops, tuple(id for id, kept in zip(ids, seen[1:], strict=True) if kept)
+
+
+def _scales(
+    preprocessing: Preprocessing,
+    readers: Sequence[Reader],
+    raw_crops: Sequence[RawCrop],
+    found: Sequence[set[int]],
+) -> list[Scale]:
+    """One for each image."""
+    if preprocessing.match_quantiles:
+        return [preprocessing.scale_for(reader.grid) for reader in readers]
+    scale = training_scale(raw_crops, shared=preprocessing.rgb)
+    for reader, ids in zip(readers, found, strict=True):
+        # Floats must share their units. An image of one class may really be that dark.
+        if len(readers) > 1 and len(ids) > 1:
+            replace(preprocessing, scale=scale).check_range(reader.grid)
+    return [scale] * len(readers)
+
+
+def _outside_note(marks: Marks) -> list[str]:
+    if not (outside := marks.outside()):
+        return []
+    listed = _listed([str(position + 1) for position in outside])
+    return [f"Left out for lying outside {marks.image.name or 'the image'}: shape {listed}."]
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names[:10]) + (", …" if len(names) > 10 else "")
+
+
+def _too_few_classes(class_numbers: ClassNumbers, ids: Sequence[int]) -> str:
+    if ids:
+        name = class_numbers.names(ids)[0]
+        return f"Only class {name!r} is marked. Mark a second class, such as the background."
+    if class_numbers.ids:
+        return "No marks lie on finite values. Mark at least two classes where there is data."
+    return "No marks have a class. Mark at least two classes."

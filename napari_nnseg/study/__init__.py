@@ -1,0 +1,1 @@
+"""The document that the front ends show and edit, and batches."""

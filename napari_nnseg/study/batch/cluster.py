@@ -1,0 +1,112 @@
+"""Running tiles and files on a dask.distributed cluster."""
+
+import math
+import pickle
+import sys
+import time
+import warnings
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor, Future
+from contextlib import contextmanager
+from typing import Any
+
+from ... import __version__
+from ...pipeline.tiling.blas import one_blas_thread
+
+
+class Cluster(Executor):
+    """An executor that sends its work, with the model inside, once rather than with each item."""
+
+    def __init__(self, client: Any) -> None:
+        self._client, self._executor = client, client.get_executor(pure=False)
+        self._work: Callable[..., Any] | None = None
+        self._sent = None
+        self._threads, self._counted_at = 1, -math.inf
+
+    @property
+    def threads(self) -> int:
+        """Counted again every second, since workers come and go."""
+        if time.monotonic() - self._counted_at > 1:
+            self._threads = max(sum(self._client.nthreads().values()), 1)
+            self._counted_at = time.monotonic()
+        return self._threads
+
+    @property
+    def ahead(self) -> int:
+        """Enough items under way that no thread waits for the network."""
+        return 4 * self.threads
+
+    def submit(self, work: Callable[..., Any], /, *item: Any, **named: Any) -> Future[Any]:
+        if work is not self._work:
+            # As a task, not scattered data: the scheduler can then make it again if a worker dies.
+            self._sent = self._send(pickle.dumps(work))
+            self._work = work
+        return self._executor.submit(_nnseg, self._sent, _Whole(item, named))
+
+    def _send(self, content: bytes) -> Any:
+        with warnings.catch_warnings():
+            # dask's advice is to scatter.
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return self._client.submit(pickle.loads, content, pure=False)
+
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._work = self._sent = None
+        self._executor.shutdown(wait)
+
+
+class _Whole:
+    """Keeps dask from searching the arguments for tasks and keys."""
+
+    def __init__(self, item: tuple[Any, ...], named: dict[str, Any]) -> None:
+        self.item, self.named = item, named
+
+
+def _nnseg(work: Callable[..., Any], given: _Whole) -> Any:
+    with one_blas_thread():
+        return work(*given.item, **given.named)
+
+
+@contextmanager
+def active_cluster() -> Iterator[Cluster | None]:
+    """The cluster of the active ``distributed.Client``, if there is one."""
+    try:
+        client = sys.modules["distributed"].default_client()
+    except (KeyError, ValueError):
+        client = None
+    if client is None:
+        yield None
+        return
+    _check_workers(client)
+    cluster = Cluster(client)
+    try:
+        yield cluster
+    finally:
+        cluster.shutdown(wait=False)
+
+
+def _check_workers(client: Any) -> None:
+    for worker, found in client.run(_version, on_error="return").items():
+        if isinstance(found, ImportError) or (isinstance(found, str) and found != __version__):
+            raise ValueError(
+                f"The worker at {worker} does not have napari-nnseg {__version__} ({found}). "
+                "Install that version on every worker."
+            )
+
+
+def _version() -> str:
+    return __version__
+
+
+def connect(address: str) -> Any:
+    """A client, which is the active one until it is closed."""
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("A cluster needs: pip install distributed") from None
+    try:
+        return Client(address, timeout=10)
+    except (OSError, ValueError) as error:
+        raise ValueError(
+            f"No dask scheduler answers at {address} ({error}). Check the address, such as "
+            "tcp://HOST:8786."
+        ) from error

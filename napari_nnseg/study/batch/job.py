@@ -1,0 +1,175 @@
+"""What a batch does to each file, wherever it runs."""
+
+import hashlib
+import math
+import tempfile
+from collections.abc import Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ... import __version__
+from ...core.method import Progress
+from ...core.outputs import OutputKind
+from ...core.progress import part_of
+from ...data.annotations import as_annotations
+from ...data.image import as_image
+from ...io.annotations.files import read_annotations
+from ...io.images.opening import read_image
+from ...io.results.exports import write_result
+from ...io.results.outputs import unsplit_note, write_output
+from ...io.results.tables import write_table
+from ...pipeline.measuring.areas import class_areas
+from ...pipeline.measuring.objects import measure_objects
+from ...pipeline.model.model import Model
+from ...pipeline.prediction.prediction import LABELS, Prediction
+from ...pipeline.tiling.stored import stored
+from .ledger import digest, digest_of
+from .names import annotations_for, is_folder
+
+OBJECTS = "objects"
+
+
+class Outcome(NamedTuple):
+    source_digest: str
+    rows: list[dict[str, Any]]
+    notes: list[str]
+
+
+@dataclass(frozen=True)
+class Job:
+    """The fields are the arguments of `predict_files`."""
+
+    model: Model
+    axes: str | None
+    series: int | None
+    pixel_size: float | None
+    spacing: Mapping[str, float] | None
+    #: None, annotations, a mask or their file, for all images; or a folder with a file for each.
+    within: Any
+    regions: Any
+    ignored: tuple[int, ...]
+    objects: bool
+    min_size: int
+    split: bool
+    outputs: tuple[str, ...]
+    suffix: str
+
+    @cached_property
+    def model_digest(self) -> str:
+        with tempfile.TemporaryDirectory() as scratch:
+            self.model.save(path := Path(scratch) / "model.nnseg")
+            return digest(path)
+
+    @cached_property
+    def study(self) -> str:
+        """Rows of one summary must agree in this."""
+        drawn = [_digest_of_marks(each) for each in (self.within, self.regions)]
+        return digest_of([self.model_digest, self.ignored, drawn])
+
+    def recipe(self, source: Path) -> str:
+        folders = filter(is_folder, (self.within, self.regions))
+        drawn = [digest(annotations_for(source, folder)) for folder in folders]
+        reading = [self.axes and self.axes.upper(), self.series, self.pixel_size, self.spacing]
+        return digest_of([self.study, reading, drawn])
+
+    def file_name(self, stem: str, output: str) -> str:
+        if output == OBJECTS:
+            return f"{stem}_{output}.csv"
+        extra = self.model.fitted.extras.get(output)
+        # Pictures and outlines cannot hold fractions or a plane per class.
+        fits = output == LABELS or (
+            extra and extra.kind is OutputKind.PICTURE and self.suffix == ".png"
+        )
+        plain = self.suffix in (".png", ".geojson")
+        return f"{stem}_{output}{'.tif' if plain and not fits else self.suffix}"
+
+    def files(self, stem: str) -> dict[str, str]:
+        """By name, the settings that only that file depends on."""
+        files = {self.file_name(stem, output): "" for output in (LABELS, *self.outputs)}
+        if self.objects:
+            files[self.file_name(stem, OBJECTS)] = f"min_size={self.min_size:g} split={self.split}"
+        return files
+
+    def bound(self, source: Path) -> Prediction:
+        image = read_image(source, self.axes, self.series)
+        image = as_image(image, None, self.pixel_size, self.spacing)
+        return self.model.on(image, within=_marks_for(source, self.within))
+
+    def write(
+        self,
+        source: Path,
+        stem: str,
+        folder: Path,
+        progress: Progress,
+        executor: Executor | None,
+        max_bytes: float = math.inf,
+    ) -> Outcome | None:
+        """Does nothing if the results would hold more than ``max_bytes`` before compression."""
+        # Taken first, so that a file that changes meanwhile is not later thought finished.
+        source_digest = digest(source)
+        prediction, regions = self.bound(source), _marks_for(source, self.regions)
+        layouts = map(prediction.layout, (LABELS, *self.outputs))
+        if sum(math.prod(each.shape) * each.dtype.itemsize for each in layouts) > max_bytes:
+            return None
+        ends = np.cumsum([0, 10, 1, 2, *[10] * len(self.outputs), 4 * self.objects])
+        steps = (part_of(progress, *pair / ends[-1]) for pair in np.stack([ends[:-1], ends[1:]], 1))
+        labels = stored(prediction.result(), next(steps), executor)
+        areas = class_areas(labels, regions, next(steps), ignore=self.ignored)
+        write_result(labels, folder / self.file_name(stem, LABELS), progress=next(steps))
+        notes = []
+        for output in self.outputs:
+            path = folder / self.file_name(stem, output)
+            notes += write_output(prediction, output, path, False, next(steps), executor)
+        if self.objects:
+            settings = self.min_size, self.split, next(steps)
+            table = measure_objects(
+                labels, prediction.image, *settings, regions=regions, ignore=self.ignored
+            )
+            table.insert(0, "file", source.name)
+            write_table(table, folder / self.file_name(stem, OBJECTS))
+            notes += unsplit_note(table)
+        rows = areas.assign(version=__version__).to_dict("records")
+        return Outcome(source_digest, rows, notes)
+
+    def parcel(
+        self, progress: Progress | None, item: tuple[Path, str, int]
+    ) -> tuple[Outcome, dict[Path, bytes]] | None:
+        """A small file's results as bytes, from one thread; None for a large file.
+
+        Only the caller writes among the results, so a worker that dies leaves nothing there.
+        """
+        source, stem, max_bytes = item
+        needed = (each for each in (source, self.within, self.regions) if isinstance(each, Path))
+        if not all(each.exists() for each in needed):  # Not on this worker: the caller must read.
+            return None
+        with tempfile.TemporaryDirectory(prefix="nnseg-") as name, ThreadPoolExecutor(1) as thread:
+            scratch = Path(name)
+            outcome = self.write(source, stem, scratch, part_of(progress, 0, 1), thread, max_bytes)
+            files = (each for each in scratch.rglob("*") if each.is_file())
+            return outcome and (outcome, {f.relative_to(scratch): f.read_bytes() for f in files})
+
+
+def _marks_for(source: Path, given: Any) -> Any:
+    if not isinstance(given, Path):
+        return given
+    return read_annotations(annotations_for(source, given) if is_folder(given) else given)
+
+
+def _digest_of_marks(given: Any) -> Any:
+    if given is None or isinstance(given, Path):
+        return given and ("one for each image" if is_folder(given) else digest(given))
+    marks, paint = as_annotations(given, ()), hashlib.sha256()
+    shapes = [{**vars(each), "geometry": each.geometry.wkb_hex} for each in marks.shapes]
+    if marks.painted is not None:
+        *planes, height, width = marks.painted.shape
+        paint.update(str((planes, height, width, marks.painted.dtype)).encode())
+        for plane, top in product(np.ndindex(*planes), range(0, height, 1024)):
+            index = (*(slice(at, at + 1) for at in plane), slice(top, top + 1024), slice(None))
+            paint.update(np.asarray(marks.painted[index]).tobytes())
+    return [shapes, marks.classes, paint.hexdigest()]
