@@ -12,6 +12,7 @@ from importlib import import_module
 from typing import NoReturn
 
 from .. import __version__
+from ..pipeline.errors import is_expected, message_for
 from .terminal import complain
 
 #: Each is a module with ``add_arguments(parser, words)`` and ``run(arguments)``.
@@ -46,10 +47,8 @@ def main(words: Sequence[str] | None = None) -> int:
     except Exception as error:
         if os.environ.get("NNSEG_TRACEBACK"):
             raise
-        from ..io.refusals import reason_for
-
-        expected = isinstance(error, ValueError | OSError)
-        complain(reason_for(error) + ("" if expected else " (NNSEG_TRACEBACK=1 shows where.)"))
+        hint = "" if is_expected(error) else " (NNSEG_TRACEBACK=1 shows where.)"
+        complain(message_for(error) + hint)
         return FAILED
 
 

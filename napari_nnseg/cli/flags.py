@@ -97,7 +97,8 @@ def open_annotations(file: Path | None) -> "Annotations | None":
 def open_model(arguments: Namespace) -> "Model":
     from ..pipeline.model.model import load
 
-    model, options = load(arguments.model), given_options(arguments)
+    model = load(arguments.model)
+    options = given_options(arguments, model.fitted.options.specs())
     own = {spec.name for spec in model.fitted.options.specs() if spec.adjustable}
     if foreign := ", ".join(map(flag_of, sorted(options.keys() - own))):
         raise ValueError(f"{foreign} cannot change a {model.method} model. Leave it out.")

@@ -5,9 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ..core.registry import method_named
+from ..pipeline.training.settings import TrainingSettings
 from .flags import positive
-from .method_flags import add_method_flags, given_options
-from .terminal import progress_bar, say, show_table, with_flags
+from .method_flags import add_flag, add_method_flags, given_options
+from .terminal import progress_bar, say, show_table
 
 if TYPE_CHECKING:
     from ..data.annotations import Annotations
@@ -17,11 +19,11 @@ if TYPE_CHECKING:
 
 def add_learning(parser: ArgumentParser, words: Sequence[str]) -> None:
     """Call this last, once the command's own flags are known."""
-    add = parser.add_argument_group("training").add_argument
-    add("--seed", type=int, default=0, metavar="N", help="the same seed gives the same model")
-    add("--downsample", type=positive, metavar="N", help="work on pixels N times as wide")
+    group = parser.add_argument_group("training")
+    for spec in TrainingSettings.specs():
+        add_flag(group, spec)
+    add = group.add_argument
     add("--resolution", type=positive, metavar="UM", help="work at this many micrometres per pixel")
-    add("--match", action="store_true", help="match brightness and stain between images")
     add("--validate", action="store_true", help="print accuracy on marks that are held out")
     add("--report", action="store_true", help="print the method's table, if it has one")
     add_method_flags(parser, words)
@@ -32,18 +34,19 @@ def learn(
 ) -> "Model":
     from ..pipeline.measuring.labels import ignored_ids
     from ..pipeline.training.job import prepare
-    from ..pipeline.training.settings import TrainingSettings
     from ..pipeline.training.validation import held_out_accuracy
 
-    options, downsample = given_options(arguments), _downsample(arguments, images)
+    method, common = arguments.method, TrainingSettings.specs()
+    options = given_options(arguments, (*common, *method_named(method).options.specs()))
+    if arguments.resolution:
+        if "downsample" in options:
+            raise ValueError("Give --downsample or --resolution, not both.")
+        options["downsample"] = _downsample(arguments, images)
+    settings = TrainingSettings(**{s.name: options.pop(s.name, s.default) for s in common})
     with progress_bar("Training") as progress:
-        method, settings = (
-            arguments.method,
-            TrainingSettings(downsample, arguments.match, arguments.seed),
-        )
         job = prepare(images, marks, method, options, settings)
         for note in job.notes:
-            say(with_flags(note))
+            say(note)
         model = job.learn(progress)
     ignored = ignored_ids(model.classes, arguments.ignore)
     classes = tuple(
@@ -70,10 +73,6 @@ def learn(
 def _downsample(arguments: Namespace, images: Sequence["Image"]) -> float:
     from ..pipeline.preprocessing.recipe import reference_image
 
-    if not arguments.resolution:
-        return arguments.downsample or 1.0
-    if arguments.downsample:
-        raise ValueError("Give --downsample or --resolution, not both.")
     image = reference_image(images)
     if not image.pixel_size:
         raise ValueError(f"{image.name} has no pixel size, so --resolution needs --pixel-size.")

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 
 from . import flags, tabulating
-from .terminal import show_table
+from .terminal import progress_bar, show_table
 
 
 def add_arguments(parser: ArgumentParser, _words: Sequence[str]) -> None:
@@ -35,10 +35,9 @@ def run(arguments: Namespace) -> None:
         pixel_size=arguments.pixel_size,
         spacing=flags.spacing(arguments),
     )
-    regions = flags.open_annotations(arguments.regions)
-    if arguments.output:
-        tabulating.write_areas(arguments, labels, regions, arguments.output)
-    elif not arguments.objects:
-        show_table(tabulating.write_areas(arguments, labels, regions, None))
-    if arguments.objects:
-        tabulating.write_objects(arguments, labels, regions, image)
+    areas = bool(arguments.output or not arguments.objects)
+    with progress_bar("Measuring") as progress:
+        tables = tabulating.measuring(arguments, areas).of(labels, image, progress)
+    tabulating.write_tables(arguments, tables, arguments.output)
+    if areas and not arguments.output:
+        show_table(tables.areas)

@@ -1,8 +1,9 @@
 """A flag for each option of a method, from its `Option` spec."""
 
-from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace
+from argparse import SUPPRESS, ArgumentParser, BooleanOptionalAction, Namespace, _ArgumentGroup
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from ..core.options import Option
@@ -29,7 +30,7 @@ def add_method_flags(parser: ArgumentParser, words: Sequence[str]) -> None:
     extras = "".join(f" --result {key}: {each.help}" for key, each in method.extras.items())
     group = parser.add_argument_group(f"options of {name}", method.summary + extras)
     for spec in method.options.specs():
-        _add(group, spec, f"{spec.help} ({_rule(spec)}default: {spec.default})")
+        add_flag(group, spec)
     for word in words:
         if word.startswith("--") and word != "--":
             _refuse_if_foreign(parser, word.partition("=")[0], name)
@@ -57,14 +58,13 @@ def add_adjustable_flags(parser: ArgumentParser) -> None:
                 found.setdefault(spec.name, {})[name] = spec
     for specs in found.values():
         first = next(iter(specs.values()))
-        _add(group, first, f"{', '.join(specs)}: {first.help}")
+        add_flag(group, first, f"{', '.join(specs)}: {first.help}")
 
 
-def _rule(spec: Option) -> str:
-    return "" if spec.kind == "bool" else f"{spec.rule}; "
-
-
-def _add(group: Any, spec: Option, help: str) -> None:
+def add_flag(group: _ArgumentGroup, spec: Option, help: str = "") -> None:
+    """Add the flag of one option. `given_options` reads it."""
+    rule = "" if spec.kind == "bool" else f"{spec.rule}; "
+    help = help or f"{spec.help} ({rule}default: {spec.default})"
     kind: dict[str, Any] = {"action": BooleanOptionalAction}
     if spec.kind != "bool":
         choice = spec.kind == "choice"
@@ -83,6 +83,14 @@ def _number(word: str) -> int | float | str:
     return word
 
 
-def given_options(arguments: Namespace) -> dict[str, Any]:
-    given = vars(arguments).items()
-    return {key.removeprefix(_PREFIX): value for key, value in given if key.startswith(_PREFIX)}
+def given_options(arguments: Namespace, specs: Sequence[Option] = ()) -> dict[str, Any]:
+    """The values of the flags that were given. A bad one is refused by the name of its flag."""
+    given = {
+        key.removeprefix(_PREFIX): value
+        for key, value in vars(arguments).items()
+        if key.startswith(_PREFIX)
+    }
+    for spec in specs:
+        if spec.name in given:
+            given[spec.name] = replace(spec, name=flag_of(spec.name)).checked(given[spec.name])
+    return given

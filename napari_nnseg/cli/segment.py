@@ -39,18 +39,13 @@ def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
 
 
 def run(arguments: Namespace) -> None:
-    from ..core.progress import part_of
-    from ..io.results.exports import check_target, write_result
-    from ..io.results.outputs import write_output
-    from ..pipeline.prediction.prediction import LABELS, output_kind
-    from ..pipeline.tiling.stored import stored
+    from ..io.results.exports import check_target
+    from ..io.results.outputs import write_outputs
+    from ..pipeline.prediction.prediction import output_kind
     from ..study.batch.cluster import active_cluster
 
-    method, output, overwrite = (
-        method_named(arguments.method),
-        arguments.output,
-        arguments.overwrite,
-    )
+    method = method_named(arguments.method)
+    output, overwrite = arguments.output, arguments.overwrite
     _check_paths(arguments)
     output_kind(method, arguments.result)
     if method.supervised and not arguments.annotations:
@@ -59,9 +54,8 @@ def run(arguments: Namespace) -> None:
             "choose a --method that needs none, such as kohonen."
         )
     image = flags.open_image(arguments, arguments.image)
-    marks, within, regions = map(
-        flags.open_annotations, (arguments.annotations, arguments.within, arguments.regions)
-    )
+    marks, within = map(flags.open_annotations, (arguments.annotations, arguments.within))
+    measuring = tabulating.measuring(arguments, bool(arguments.areas))
     with flags.connected(arguments), active_cluster() as cluster:
         model = learn(arguments, [image], [marks])
         prediction = model.on(image, within=within)
@@ -69,21 +63,11 @@ def run(arguments: Namespace) -> None:
         if arguments.save_model:
             model.save(arguments.save_model)
             say(f"Wrote {arguments.save_model}")
-        measured, notes = arguments.areas or arguments.objects, []
         with progress_bar("Labelling") as progress:
-            if measured:
-                labels = stored(prediction.result(), part_of(progress, 0, 0.8), cluster)
-                progress = part_of(progress, 0.8, 1)
-            if measured and arguments.result == LABELS:
-                write_result(labels, output, overwrite, progress)
-            else:
-                how = overwrite, progress, cluster
-                notes = write_output(prediction, arguments.result, output, *how)
-    say("\n".join([f"Wrote {output}", *notes]))
-    if arguments.areas:
-        tabulating.write_areas(arguments, labels, regions, arguments.areas)
-    if arguments.objects:
-        tabulating.write_objects(arguments, labels, regions, image)
+            files = {arguments.result: output}
+            tables = write_outputs(prediction, files, measuring, overwrite, progress, cluster)
+    say(f"Wrote {output}")
+    tabulating.write_tables(arguments, tables, arguments.areas)
 
 
 def _check_paths(arguments: Namespace) -> None:

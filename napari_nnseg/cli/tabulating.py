@@ -4,12 +4,11 @@ from argparse import Namespace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .flags import path
-from .terminal import progress_bar, say
+from .flags import open_annotations, path
+from .terminal import say
 
 if TYPE_CHECKING:
-    from ..data.image import Image
-    from ..pipeline.tiling.result import Result
+    from ..io.results.outputs import Measuring, Tables
 
 
 def add_objects(group: Any) -> None:
@@ -18,36 +17,30 @@ def add_objects(group: Any) -> None:
 
 def check_tables(arguments: Namespace, areas: Path | None) -> None:
     from ..io.results.tables import check_table_path
-    from ..pipeline.measuring.objects import check_min_size
 
-    check_min_size(arguments.min_size)
+    if arguments.min_size < 0:
+        raise ValueError(f"--min-size must be 0 or more; got {arguments.min_size}.")
     if (arguments.min_size or arguments.split) and not arguments.objects:
         raise ValueError("--min-size and --split apply to the table of objects. Add --objects CSV.")
     for table in filter(None, (areas, arguments.objects)):
         check_table_path(table, arguments.overwrite)
 
 
-def write_areas(arguments: Namespace, labels: "Result", regions: Any, to: Path | None) -> Any:
+def measuring(arguments: Namespace, areas: bool) -> "Measuring":
+    from ..io.results.outputs import Measuring
+
+    regions, objects = open_annotations(arguments.regions), bool(arguments.objects)
+    return Measuring(areas, objects, regions, arguments.ignore, arguments.min_size, arguments.split)
+
+
+def write_tables(arguments: Namespace, tables: "Tables", areas: Path | None) -> None:
     from ..io.results.tables import write_table
-    from ..pipeline.measuring.areas import class_areas
 
-    with progress_bar("Areas") as progress:
-        table = class_areas(labels, regions, progress, ignore=arguments.ignore)
-    if to:
-        write_table(table, to, arguments.overwrite)
-        say(f"Wrote {to}")
-    return table
-
-
-def write_objects(
-    arguments: Namespace, labels: "Result", regions: Any, image: "Image | None"
-) -> None:
-    from ..io.results.outputs import unsplit_note
-    from ..io.results.tables import write_table
-    from ..pipeline.measuring.objects import measure_objects
-
-    with progress_bar("Objects") as progress:
-        settings = arguments.min_size, arguments.split, progress
-        table = measure_objects(labels, image, *settings, regions=regions, ignore=arguments.ignore)
-    write_table(table, arguments.objects, arguments.overwrite)
-    say(" ".join([f"Wrote {arguments.objects}: {len(table):,} objects.", *unsplit_note(table)]))
+    if areas:
+        write_table(tables.areas, areas, arguments.overwrite)
+        say(f"Wrote {areas}")
+    if tables.objects is not None:
+        write_table(tables.objects, arguments.objects, arguments.overwrite)
+        say(f"Wrote {arguments.objects}: {len(tables.objects):,} objects.")
+    for note in tables.notes:
+        say(note)

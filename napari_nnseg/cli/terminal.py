@@ -7,27 +7,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-# The library's advice is worded for Python.
-_AS_FLAGS: dict[str, Any] = {
-    r'\baxes=["\']([A-Za-z]+)["\']': r"--axes \1",
-    r"\bask to overwrite( it)?": "pass --overwrite",
-    r"\bthe option series\b": "--series",
-    r"brightness matching \(match\)": "--match",
-    r"\bCheck (its|the) axes\b": r"\g<0> (--axes)",
-    r"\bCorrect the image's pixel size\b": r"\g<0> (--pixel-size)",
-    r"\bbut no pixel size\b": "but no --pixel-size",
-    r"^([a-z_]+)(?= must\b)": lambda found: flag_of(found[1]),
-}
-
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
-
-
-def with_flags(text: str) -> str:
-    for python, flag in _AS_FLAGS.items():
-        text = re.sub(python, flag, text)
-    return text
 
 
 def say(text: str, file: Any = None) -> None:
@@ -45,7 +27,7 @@ def say(text: str, file: Any = None) -> None:
 
 
 def complain(text: str) -> None:
-    say(f"nnseg: {' '.join(with_flags(text).split())}", sys.stderr)
+    say(f"nnseg: {' '.join(text.split())}", sys.stderr)
 
 
 def show_table(table: Any) -> None:

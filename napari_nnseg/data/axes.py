@@ -15,7 +15,7 @@ def checked_axes(axes: str, shape: tuple[int, ...]) -> str:
         raise ValueError(f'axes must be different letters, such as "CYX" or "TZYX"; got {axes!r}.')
     if len(letters) != len(shape):
         raise ValueError(
-            f"axes={letters!r} names {len(letters)} axes, but the image has {len(shape)}: its "
+            f"{letters!r} names {len(letters)} axes, but the image has {len(shape)}: its "
             f"shape is {shape}. Give one letter per axis, such as {suggested_axes(shape)!r}."
         )
     if not {"Y", "X"} <= set(letters):
@@ -64,10 +64,10 @@ def evident_axes(data: Any) -> str:
         if last.size and last.min() == last.max():
             return "YXS"
         raise ValueError(
-            f'The last of the four channels of this {shape} image varies. Pass axes="YXC" if it '
-            'is data, or axes="YXS" if it is transparency.'
+            f"The last of the four channels of this {shape} image varies. Set the option axes "
+            'to "YXC" if it is data, or to "YXS" if it is transparency.'
         )
     raise ValueError(
         f"The axes of an image of shape {shape} are not evident. Name them with T (time), Z, "
-        f'C (channels), S (RGB), Y and X; for example, axes="{suggested_axes(shape)}".'
+        f'C (channels), S (RGB), Y and X: set the option axes to "{suggested_axes(shape)}", say.'
     )

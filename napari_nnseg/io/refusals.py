@@ -37,11 +37,3 @@ def reading(path: str | PathLike[str], expected: str) -> Iterator[None]:
             f"{path} is damaged, or is not {expected} ({cause[:300].rstrip('.')}). Copy it again, "
             "or export it again from the program that made it."
         ) from error
-
-
-def reason_for(error: BaseException) -> str:
-    """One line. The package's own refusals are ValueErrors, and speak for themselves."""
-    text = " ".join(str(error).split())
-    if isinstance(error, OSError) and error.strerror:
-        return f"{error.strerror}: {error.filename}" if error.filename else error.strerror
-    return text if isinstance(error, ValueError) else f"{type(error).__name__}: {text}"

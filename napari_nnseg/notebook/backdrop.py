@@ -7,7 +7,7 @@ from typing import Any
 
 from ..data.annotations import Annotations
 from ..data.image import Image
-from ..pipeline.live.controller import message_for
+from ..pipeline.errors import message_for
 from ..pipeline.tiling.tiles import thread_count
 from .messages import Message, Send
 from .pictures import Channel, class_picture, composite, encoded

@@ -7,7 +7,7 @@ from ..data.annotations import Shape
 from ..data.coordinates import covering
 from ..data.image import Image
 from ..data.windows import Tile
-from ..pipeline.live.controller import message_for
+from ..pipeline.errors import message_for
 from ..pipeline.model.model import Model
 from .backdrop import Backdrop
 from .labeller import Labeller

@@ -108,7 +108,7 @@ def test_methods_that_need_no_annotations_and_their_outputs(nnseg_says):
     for output in ("labels", "regions"):
         expected = model.predict(IMAGE, output=output)
         np.testing.assert_array_equal(tifffile.imread(f"out/image_{output}.tif"), expected)
-    assert "--overwrite" in nnseg_says("predict m image.png -o out --threshold 0.2", 1)
+    assert "option overwrite" in nnseg_says("predict m image.png -o out --threshold 0.2", 1)
 
 
 @pytest.mark.parametrize("method", ["trace", "cpn"])

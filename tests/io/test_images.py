@@ -100,7 +100,7 @@ def test_a_users_own_series_is_not_taken_for_the_slides_label(tmp_path):
 
 def test_undeclared_axes_are_asked_for_but_guessed_for_a_viewer(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.zeros((7, 20, 30), np.uint8))
-    with pytest.raises(ValueError, match='axes="ZYX"'):
+    with pytest.raises(ValueError, match='axes to "ZYX"'):
         read_image(tmp_path / "a.tif")
     assert read_image(tmp_path / "a.tif", "cyx").n_channels == 7
     assert read_series(tmp_path / "a.tif")[0].axes == "ZYX"

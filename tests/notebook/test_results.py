@@ -136,7 +136,7 @@ def test_containers(annotate, container, lazy):
 
 def test_marks_on_one_plane_label_the_others_and_keep_the_axes(annotate):
     film = np.broadcast_to(IMAGE, (6, 2, *IMAGE.shape))
-    with pytest.raises(ValueError, match="axes="):
+    with pytest.raises(ValueError, match="option axes"):
         annotate(film)
     viewer, browser = annotate(film, axes="TCYX")
     browser.look(EVERYWHERE, plane=[0])

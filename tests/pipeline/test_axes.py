@@ -10,7 +10,7 @@ from tests.scenes import EVERY_METHOD, discs
 
 @pytest.mark.parametrize("shape", [(3, 8, 64, 64), (3, 64, 64), (1, 1, 64, 64), (2, 64, 64)])
 def test_an_unclear_shape_is_refused_with_an_example(shape):
-    with pytest.raises(ValueError, match=f'axes="{suggested_axes(shape)}"'):
+    with pytest.raises(ValueError, match=f'axes to "{suggested_axes(shape)}"'):
         as_image(np.zeros(shape))
 
 

@@ -95,7 +95,7 @@ def test_sparse_spots_on_a_dark_ground_are_not_another_scale():
     marks = np.zeros(image.shape, int)
     image[400:410, 400:410], marks[402:408, 402:408], marks[:60, :60] = 900, 2, 1
     assert nnseg.segment(image, marks, "cpn")[405, 405] == 2
-    with pytest.warns(UserWarning, match="as bright as '2' for brightness matching"):
+    with pytest.warns(UserWarning, match="as bright as '2' for the option match"):
         nnseg.train(image, marks, "cpn", match=True)
 
 

@@ -175,7 +175,7 @@ def _image(path: str | PathLike[str], series: Series, axes: str | None, named: b
                 raise ValueError(
                     f"it does not say what the axes of its shape {series.levels[0].shape} are. "
                     "Name them with T (time), Z, C (channels), S (RGB), Y and X; for example, "
-                    f'axes="{likely_axes(series)}".'
+                    f'set the option axes to "{likely_axes(series)}".'
                 )
             axes = evident_axes(series.levels[0])
         name += f" ({series.name})" if named and series.name else ""

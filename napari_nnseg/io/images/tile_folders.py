@@ -9,10 +9,10 @@ from ... import __version__
 from ...core.method import Progress
 from ...data.classes import LabelClass, default_class, ids_for_names
 from ...data.image import Image
+from ...pipeline.errors import message_for
 from ...pipeline.measuring.areas import class_areas
 from ...pipeline.model.model import Model
 from ...pipeline.tiling.tiles import in_parallel
-from ..refusals import reason_for
 from .opening import image_files, is_zarr
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def _classified(model: Model, read: Callable[[Path], Image], file: Path) -> dict
     try:
         pixels = class_areas(model.on(read(file))).groupby(["class_id", "class"]).pixels.sum()
     except Exception as error:
-        return row | {"error": reason_for(error)}
+        return row | {"error": message_for(error)}
     if not pixels.any():
         return row | {"error": "No pixel has a class."}
     id, name = pixels.idxmax()

@@ -84,7 +84,7 @@ def check_target(
         if target.is_dir() != (name == "OME-Zarr") or (target.is_dir() and not is_zarr(target)):
             raise ValueError(f"{path} exists, and is not {name}. Choose another name.")
         if not overwrite:
-            raise ValueError(f"{path} exists already. Choose another name, or ask to overwrite it.")
+            raise ValueError(f"{path} exists. Choose another name, or use the option overwrite.")
     if layout and (obstacle := _obstacle(layout, name)):
         raise ValueError(f"Cannot save this result as {name}: {obstacle}. End the name in .tif.")
 

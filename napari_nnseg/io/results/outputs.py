@@ -1,6 +1,8 @@
 """Writing a model's outputs, and labels that a user holds as an array."""
 
+from collections.abc import Mapping
 from concurrent.futures import Executor
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -8,14 +10,55 @@ from typing import TYPE_CHECKING, Any
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
-from ...pipeline.measuring.labels import as_result
+from ...data.annotations import Annotations
+from ...data.image import Image
+from ...pipeline.measuring.areas import class_areas
+from ...pipeline.measuring.labels import ClassChoice, as_result
+from ...pipeline.measuring.objects import measure_objects
 from ...pipeline.objects.splitting import MAX_SPLIT_PIXELS
-from ...pipeline.prediction.prediction import Prediction
+from ...pipeline.prediction.prediction import LABELS, Prediction
+from ...pipeline.tiling.result import Result
 from ...pipeline.tiling.stored import stored
 from .exports import RESULT_SUFFIXES, picture_sizes, write_result
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+@dataclass
+class Tables:
+    """The tables of one image. One that was not asked for is None."""
+
+    areas: "pd.DataFrame | None" = None
+    objects: "pd.DataFrame | None" = None
+    #: What the user should know.
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Measuring:
+    """Which tables to make. The other fields are as for `measure_objects`."""
+
+    areas: bool = False
+    objects: bool = False
+    regions: Annotations | None = None
+    ignore: ClassChoice = ()
+    min_size: int = 0
+    split: bool = False
+
+    def of(self, labels: Result, image: Image | None, progress: Progress | None = None) -> Tables:
+        """Measure labels. ``image`` gives the objects their intensities."""
+        tables, middle = Tables(), self.areas / (1 + self.objects * self.areas)
+        if self.areas:
+            counting = part_of(progress, 0, middle)
+            tables.areas = class_areas(labels, self.regions, counting, ignore=self.ignore)
+        if self.objects:
+            settings = self.min_size, self.split, part_of(progress, middle, 1)
+            tables.objects = measure_objects(
+                labels, image, *settings, regions=self.regions, ignore=self.ignore
+            )
+            tables.notes += _unsplit_note(tables.objects)
+        return tables
 
 
 def write_labels(
@@ -39,7 +82,46 @@ def write_labels(
     write_result(as_result(labels, **source)[0], path, overwrite, progress)
 
 
-def write_output(
+def write_outputs(
+    prediction: Prediction,
+    files: Mapping[str, Path],
+    measuring: Measuring,
+    overwrite: bool = False,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
+) -> Tables:
+    """Write a model's outputs for one image, and measure its labels, which are computed once.
+
+    Parameters
+    ----------
+    files : dict
+        The path for each output, by its name.
+    measuring : Measuring
+        Which tables to make.
+    executor : Executor
+        Computes the tiles; by default, this machine's threads do.
+
+    Returns
+    -------
+    Tables
+        With the notes on the files too.
+    """
+    tables, files = Tables(), dict(files)
+    if measuring.areas or measuring.objects:
+        # Labelling takes most of the time, and each other output about as long again.
+        first = 1 / (1 + len(files.keys() - {LABELS}))
+        labels = stored(prediction.result(), part_of(progress, 0, 0.7 * first), executor)
+        tables = measuring.of(labels, prediction.image, part_of(progress, 0.7 * first, 0.9 * first))
+        if path := files.pop(LABELS, None):
+            write_result(labels, path, overwrite, part_of(progress, 0.9 * first, first))
+        progress = part_of(progress, first, 1)
+    for at, (output, path) in enumerate(files.items()):
+        step = part_of(progress, at / len(files), (at + 1) / len(files))
+        tables.notes += _write_output(prediction, output, path, overwrite, step, executor)
+    return tables
+
+
+def _write_output(
     prediction: Prediction,
     output: str,
     path: Path,
@@ -67,7 +149,7 @@ def write_output(
     ]
 
 
-def unsplit_note(objects: "pd.DataFrame") -> list[str]:
+def _unsplit_note(objects: "pd.DataFrame") -> list[str]:
     if "unsplit" not in objects or not (count := objects.unsplit.sum()):
         return []
     return [

@@ -42,7 +42,7 @@ def check_table_path(path: str | PathLike[str], overwrite: bool) -> None:
     if Path(path).suffix.lower() not in _SEPARATORS:
         raise ValueError(f"A table is written as .csv or .tsv; got {path}.")
     if not overwrite and Path(path).expanduser().exists():
-        raise ValueError(f"{path} exists. Choose another name, or ask to overwrite it.")
+        raise ValueError(f"{path} exists. Choose another name, or use the option overwrite.")
 
 
 def _as_text(value: Any) -> Any:

@@ -1,6 +1,5 @@
 """The live controller behind the docks and the notebook: edits in, fresh tiles out."""
 
-import logging
 import math
 import time
 from collections.abc import Callable, Mapping
@@ -15,6 +14,7 @@ from ...core.blocks import Window
 from ...core.method import Progress
 from ...data.coordinates import rescaled
 from ...data.windows import Tile, area, overlap, whole
+from ..errors import message_for
 from ..model.model import Model
 from ..prediction.prediction import Prediction
 from ..tiling.tiles import in_parallel, thread_count
@@ -245,14 +245,6 @@ def throttled(run: Run, show: Progress) -> Progress:
             run.post(partial(show, share))
 
     return progress
-
-
-def message_for(error: Exception) -> str:
-    """What to tell the user. An error that is not about their input is logged in full."""
-    if isinstance(error, ValueError):
-        return str(error)
-    logging.getLogger("napari_nnseg").error("Unexpected error", exc_info=error)
-    return f"{type(error).__name__}: {error}"
 
 
 def _middle(window: Window, room: int) -> Window:

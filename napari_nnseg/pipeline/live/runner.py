@@ -1,10 +1,13 @@
 """One background job at a time: debounced, cancellable, and the newest wins."""
 
+import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+
+from ..errors import is_expected
 
 #: Runs a callable on the front end's own thread. It is called from any thread.
 Dispatch = Callable[[Callable[[], None]], None]
@@ -52,6 +55,8 @@ class Runner:
                 try:
                     job(run)
                 except Exception as error:
+                    if not is_expected(error):
+                        logging.getLogger("napari_nnseg").exception("Unexpected error")
                     run.post(partial(failed, error))
 
         self._thread = threading.Thread(target=work, name="nnseg-job", daemon=True)

@@ -36,7 +36,7 @@ def as_result(
     if not isinstance(labels, Result):
         if image is None and axes is None and getattr(labels, "ndim", 2) > 2:
             raise ValueError(
-                f'Name the axes of these {labels.shape} labels, such as axes="ZYX" or "TYX".'
+                f'Name the axes of these {labels.shape} labels: set the option axes to "ZYX", say.'
             )
         labels = labels.filled(0) if np.ma.isMaskedArray(labels) else labels
         own = as_image(labels, image.label_axes if image else axes)

@@ -87,8 +87,8 @@ class Preprocessing:
         if image.n_channels != self.n_channels:
             raise ValueError(
                 f"The model works on {self.n_channels} channel(s), but {_called(image)} has "
-                f"{image.n_channels} when read as {image.axes}. Check its axes, or train a model "
-                "on an image with the same channels."
+                f"{image.n_channels} when read as {image.axes}. Check the option axes, or train "
+                "a model on an image with the same channels."
             )
         # Other names may only be another spelling, but the same names leave no doubt.
         theirs, ours = image.channel_names, self.channel_names
@@ -104,7 +104,7 @@ class Preprocessing:
             raise ValueError(
                 f"The model works on {self.dtype} values, but {_called(image)} is {image.dtype}, "
                 f"so its brightness may be on another scale. Convert it to {self.dtype} on the "
-                "training image's scale, or train with brightness matching (match)."
+                "training image's scale, or train with the option match."
             )
 
     def grid(self, image: Image) -> Grid:
@@ -157,7 +157,7 @@ class Preprocessing:
             raise ValueError(
                 f"The model learned from values of {low:.3g} to {high:.3g}, but "
                 f"{_called(grid.image)} is on another scale, such as {seen}. Rescale it, or train "
-                "with brightness matching (match)."
+                "with the option match."
             )
 
 

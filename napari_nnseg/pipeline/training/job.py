@@ -110,7 +110,7 @@ def prepare(
     if match and ids and (clipped := clipped_marks(crops)):
         names = ", ".join(map(repr, class_numbers.names([ids[number - 1] for number in clipped])))
         notes.append(
-            f"Too few pixels are as bright as {names} for brightness matching (match), which cuts "
+            f"Too few pixels are as bright as {names} for the option match, which cuts "
             "off their values. Train without it."
         )
     copies = 1 + len(preprocessing.depth_sigmas)

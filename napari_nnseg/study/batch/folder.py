@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 SUMMARY = "summary.csv"
-_REMEDY = "Choose another folder, or ask to overwrite."
+_REMEDY = "Choose another folder, or use the option overwrite."
 _FIRST = ("file", "region", "region_name")
 _LAST = (
     *("class", "class_id", "pixels", "area_um2", "volume_um3", "share", "share_of_all"),

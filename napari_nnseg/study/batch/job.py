@@ -21,14 +21,10 @@ from ...data.annotations import as_annotations
 from ...data.image import as_image
 from ...io.annotations.files import read_annotations
 from ...io.images.opening import read_image
-from ...io.results.exports import write_result
-from ...io.results.outputs import unsplit_note, write_output
+from ...io.results.outputs import Measuring, write_outputs
 from ...io.results.tables import write_table
-from ...pipeline.measuring.areas import class_areas
-from ...pipeline.measuring.objects import measure_objects
 from ...pipeline.model.model import Model
 from ...pipeline.prediction.prediction import LABELS, Prediction
-from ...pipeline.tiling.stored import stored
 from .ledger import digest, digest_of
 from .names import annotations_for, is_folder
 
@@ -117,25 +113,15 @@ class Job:
         layouts = map(prediction.layout, (LABELS, *self.outputs))
         if sum(math.prod(each.shape) * each.dtype.itemsize for each in layouts) > max_bytes:
             return None
-        ends = np.cumsum([0, 10, 1, 2, *[10] * len(self.outputs), 4 * self.objects])
-        steps = (part_of(progress, *pair / ends[-1]) for pair in np.stack([ends[:-1], ends[1:]], 1))
-        labels = stored(prediction.result(), next(steps), executor)
-        areas = class_areas(labels, regions, next(steps), ignore=self.ignored)
-        write_result(labels, folder / self.file_name(stem, LABELS), progress=next(steps))
-        notes = []
-        for output in self.outputs:
-            path = folder / self.file_name(stem, output)
-            notes += write_output(prediction, output, path, False, next(steps), executor)
-        if self.objects:
-            settings = self.min_size, self.split, next(steps)
-            table = measure_objects(
-                labels, prediction.image, *settings, regions=regions, ignore=self.ignored
-            )
-            table.insert(0, "file", source.name)
-            write_table(table, folder / self.file_name(stem, OBJECTS))
-            notes += unsplit_note(table)
-        rows = areas.assign(version=__version__).to_dict("records")
-        return Outcome(source_digest, rows, notes)
+        files = {name: folder / self.file_name(stem, name) for name in (LABELS, *self.outputs)}
+        measuring = Measuring(True, self.objects, regions, self.ignored, self.min_size, self.split)
+        tables = write_outputs(prediction, files, measuring, False, progress, executor)
+        if tables.objects is not None:
+            tables.objects.insert(0, "file", source.name)
+            write_table(tables.objects, folder / self.file_name(stem, OBJECTS))
+        assert tables.areas is not None
+        rows = tables.areas.assign(version=__version__).to_dict("records")
+        return Outcome(source_digest, rows, tables.notes)
 
     def parcel(
         self, progress: Progress | None, item: tuple[Path, str, int]

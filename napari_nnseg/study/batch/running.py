@@ -21,7 +21,7 @@ from typing import TYPE_CHECKING, Any
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...io.annotations.files import read_annotations
-from ...io.refusals import reason_for
+from ...pipeline.errors import message_for
 from ...pipeline.measuring.labels import ClassChoice, ignored_ids
 from ...pipeline.measuring.objects import check_min_size
 from ...pipeline.model.model import Model
@@ -261,7 +261,7 @@ class _Run:
             if self._stopped.is_set():
                 raise
             self._behind += self._sizes.pop(source, 0) * bool(self._total)
-            self.batch.failed[source] = reason = reason_for(error)
+            self.batch.failed[source] = reason = message_for(error)
             if self._on_failure:
                 self._on_failure(source, reason)
 

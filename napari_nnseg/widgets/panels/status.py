@@ -9,7 +9,8 @@ from napari.utils import notifications
 from qtpy.QtCore import Qt, QTimer
 
 from ...core.method import Progress
-from ...pipeline.live.controller import message_for, throttled
+from ...pipeline.errors import message_for
+from ...pipeline.live.controller import throttled
 from ...pipeline.live.runner import Run, Runner
 from ...pipeline.training.job import NeedsMarks
 from ..gui_thread import dispatcher
