@@ -93,7 +93,7 @@ def _refuse_if_ambiguous(inputs: Sequence[Path]) -> None:
             marks = flags.open_annotations(file)
         except ValueError:
             return False
-        assert marks is not None
+        assert marks is not None and marks.painted is not None
         return len(np.unique(marks.painted[(slice(4096),) * len(marks.painted.shape)])) <= 32
 
     pictures = (each for each in inputs[1::2] if each.suffix.lower() in IMAGE_SUFFIXES)

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+#: Of any number type, such as an image's own.
+Array = NDArray[Any]
 Floats = NDArray[np.float32]
 Integers = NDArray[np.integer]
 Window = tuple[slice, slice]

@@ -10,15 +10,17 @@ import numpy as np
 import shapely
 from numpy.typing import ArrayLike
 
+from .arrays import Sliceable
 from .classes import LabelClass, check_class_count, check_classes, default_class
-from .image import Image
+from .image import Image, ImageLike
 
+#: Far past any slide, and small enough for areas to stay exact in floats.
 MAX_COORDINATE = 1e9
 
 
 @dataclass(frozen=True)
 class Shape:
-    """An area, line or point. See `coordinates` for what its numbers mean."""
+    """An area, line or point, in (x, y) pixels with whole numbers at pixel corners."""
 
     geometry: shapely.Geometry
     #: 0 for no class.
@@ -54,11 +56,39 @@ class Shape:
     def rectangle(
         cls, x: float, y: float, width: float, height: float, class_id: int = 0, **rest: Any
     ) -> Self:
+        """An upright rectangle.
+
+        Parameters
+        ----------
+        x, y : float
+            Its top left corner, in pixels.
+        width, height : float
+        class_id : int
+        **rest
+            Other fields, such as ``plane`` and ``name``.
+
+        Returns
+        -------
+        Shape
+        """
         return cls(shapely.box(x, y, x + width, y + height), class_id, kind="rectangle", **rest)
 
     @classmethod
     def ellipse(cls, corners: ArrayLike, class_id: int = 0, **rest: Any) -> Self:
-        """From the four corners of its box, in order around it; the box may be turned."""
+        """An ellipse, which may be turned.
+
+        Parameters
+        ----------
+        corners : (4, 2) array_like
+            The (x, y) corners of its box, in order around it.
+        class_id : int
+        **rest
+            Other fields, such as ``plane`` and ``name``.
+
+        Returns
+        -------
+        Shape
+        """
         box = np.asarray(corners, float)
         angles = np.linspace(0, 2 * np.pi, 128, endpoint=False)[:, np.newaxis]
         outline = (np.cos(angles) * (box[1] - box[0]) + np.sin(angles) * (box[3] - box[0])) / 2
@@ -73,7 +103,7 @@ class Annotations:
     #: May include classes with no marks. An id that is marked but not listed gets a default.
     classes: tuple[LabelClass, ...] = ()
     #: Class ids shaped like the image without its channels; 0 is unmarked.
-    painted: Any = None
+    painted: Sliceable | None = None
 
     def __post_init__(self) -> None:
         shapes, listed = tuple(self.shapes), [LabelClass(*each) for each in self.classes]
@@ -87,7 +117,11 @@ class Annotations:
             object.__setattr__(self, "painted", _as_paint(self.painted))
 
 
-def _as_paint(marks: Any) -> Any:
+#: What users may pass as marks or regions. See `as_annotations`.
+AnnotationsLike = Annotations | Shape | Sequence[Shape] | ImageLike | LabelClass | int
+
+
+def _as_paint(marks: Any) -> Sliceable:
     """One array: of a pyramid the finest level, and with masked pixels unmarked."""
     if isinstance(marks, Image):
         marks = marks.levels
@@ -98,8 +132,20 @@ def _as_paint(marks: Any) -> Any:
     return marks if hasattr(marks, "shape") and hasattr(marks, "dtype") else np.asarray(marks)
 
 
-def as_annotations(marks: Any, label_shape: tuple[int, ...]) -> Annotations:
-    """From annotations, shapes or an array; or one class (or id) for the whole image."""
+def as_annotations(marks: AnnotationsLike, label_shape: tuple[int, ...]) -> Annotations:
+    """Whatever a user may pass as marks or regions, as `Annotations`.
+
+    Parameters
+    ----------
+    marks : Annotations, shapes, array, LabelClass or int
+        An array holds class ids. One class, or its id, marks the whole image.
+    label_shape : tuple of int
+        The image's shape without its channels.
+
+    Returns
+    -------
+    Annotations
+    """
     if isinstance(marks, Annotations):
         return marks
     if isinstance(marks, str | PathLike):
@@ -113,4 +159,4 @@ def as_annotations(marks: Any, label_shape: tuple[int, ...]) -> Annotations:
         marks = [marks]
     if isinstance(marks, list | tuple) and all(isinstance(each, Shape) for each in marks):
         return Annotations(tuple(marks))
-    return Annotations(painted=marks)
+    return Annotations(painted=_as_paint(marks))

@@ -1,15 +1,25 @@
 """What each axis of an array means."""
 
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
 
+from .arrays import Sliceable
+
 CHANNEL_AXES = "CS"
+#: The side of the corner by which an image that is too large to read is judged.
+CORNER = 1024
 _BY_NAME = {"time": "T", "channel": "C", "channels": "C", "rgb": "S", "row": "Y", "col": "X"}
 
 
 def checked_axes(axes: str, shape: tuple[int, ...]) -> str:
-    """``axes`` in capitals. Letters other than C, S, Y and X name axes that count planes."""
+    """``axes`` in capitals. Letters other than C, S, Y and X name axes that count planes.
+
+    Returns
+    -------
+    str
+        A letter for each entry of ``shape``.
+    """
     letters = str(axes).strip().upper()
     if not (letters.isascii() and letters.isalpha()) or len(set(letters)) < len(letters):
         raise ValueError(f'axes must be different letters, such as "CYX" or "TZYX"; got {axes!r}.')
@@ -43,7 +53,7 @@ def suggested_axes(shape: tuple[int, ...]) -> str:
     return "".join(letters) + "YX"
 
 
-def axes_from_names(names: Any) -> str | None:
+def axes_from_names(names: Iterable[object]) -> str | None:
     """Axes from dimension names such as xarray's, if they all say what they are."""
     lowered = [str(name).lower() for name in names]
     letters = [_BY_NAME.get(name, name.upper()) for name in lowered]
@@ -51,7 +61,7 @@ def axes_from_names(names: Any) -> str | None:
     return "".join(letters) if known and {"Y", "X"} <= set(letters) else None
 
 
-def evident_axes(data: Any) -> str:
+def evident_axes(data: Sliceable) -> str:
     """The axes of an array that declares none, where only one reading makes sense."""
     shape = tuple(data.shape)
     if len(shape) == 2:
@@ -59,8 +69,9 @@ def evident_axes(data: Any) -> str:
     if len(shape) == 3 and shape[-1] == 3:
         return "YXS"
     if len(shape) == 3 and shape[-1] == 4:
-        # A lazy image is judged by a corner, since it may be too large to read.
-        last = np.asarray(data[..., 3] if isinstance(data, np.ndarray) else data[:1024, :1024, 3:4])
+        last = np.asarray(
+            data[..., 3] if isinstance(data, np.ndarray) else data[:CORNER, :CORNER, 3:4]
+        )
         if last.size and last.min() == last.max():
             return "YXS"
         raise ValueError(

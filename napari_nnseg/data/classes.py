@@ -7,6 +7,7 @@ from functools import lru_cache
 from numbers import Integral
 from typing import NamedTuple
 
+#: Methods number classes in a byte, and TIFF and PNG hold ids in 32 bits at most.
 MAX_CLASSES = 255
 MAX_CLASS_ID = 2**31 - 1
 
@@ -15,6 +16,8 @@ _PALETTE = ("#e69f00", "#56b4e9", "#009e73", "#f0e442", "#0072b2", "#d55e00", "#
 
 
 class LabelClass(NamedTuple):
+    """A class of pixels: its id in label images, its name and its colour."""
+
     id: int
     name: str
     #: "#rrggbb".
@@ -28,6 +31,7 @@ class LabelClass(NamedTuple):
 
 @lru_cache(maxsize=4096)
 def default_class(id: int, name: str | None = None) -> LabelClass:
+    """The class that an id has until the user names or colours it."""
     if 1 <= id <= len(_PALETTE):
         colour = _PALETTE[id - 1]
     else:
@@ -38,10 +42,12 @@ def default_class(id: int, name: str | None = None) -> LabelClass:
 
 
 def hex_colour(rgb: Iterable[int]) -> str:
+    """Red, green and blue from 0 to 255 as "#rrggbb"."""
     return "#" + bytes(rgb).hex()
 
 
 def rgb_colour(colour: str) -> tuple[int, ...]:
+    """ "#rrggbb" as red, green and blue from 0 to 255."""
     return tuple(bytes.fromhex(colour[1:]))
 
 
@@ -59,6 +65,7 @@ def ids_for_names(names: Iterable[str], taken: Iterable[int] = ()) -> dict[str, 
 
 
 def check_classes(classes: Sequence[LabelClass]) -> None:
+    """Refuse classes whose ids, names or colours could not be saved."""
     for id, name, colour in classes:
         if not isinstance(name, str):
             raise ValueError(f"A class's name is text; class {id} has {name!r}.")
@@ -71,6 +78,7 @@ def check_classes(classes: Sequence[LabelClass]) -> None:
 
 
 def check_class_count(count: int) -> None:
+    """Refuse more than `MAX_CLASSES`."""
     if count > MAX_CLASSES:
         raise ValueError(
             f"The annotations have {count} classes, and the limit is {MAX_CLASSES}. Give all marks "
@@ -85,6 +93,13 @@ def merged_classes(
 
     Files number their classes independently, so a name means the same class wherever it stands.
     A class that is named only by its id joins the class of that id.
+
+    Returns
+    -------
+    classes : tuple of LabelClass
+        In order of id.
+    maps : list of dict
+        For each image, the merged id by its own.
     """
     merged: dict[int, LabelClass] = {}
     maps: list[dict[int, int]] = [{} for _ in lists]

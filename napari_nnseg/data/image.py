@@ -9,12 +9,13 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..core.blocks import Window
+from ..core.blocks import Array, Window
+from .arrays import Sliceable
 from .axes import CHANNEL_AXES, axes_from_names, checked_axes, evident_axes
 from .windows import Plane
 
+#: Above any multiplexed panel. More usually means that the axes were named wrongly.
 MAX_CHANNELS = 256
 
 
@@ -22,8 +23,8 @@ MAX_CHANNELS = 256
 class Image:
     """An array, or a pyramid of them, that is never read whole unless it is asked for whole."""
 
-    #: Finest first. Each has ``shape`` and ``dtype``, and takes a tuple of slices.
-    levels: tuple[Any, ...]
+    #: Finest first.
+    levels: tuple[Sliceable, ...]
     axes: str
     #: The distance between pixels of the finest level along Z, Y and X, where it is known.
     spacing: Mapping[str, float] = field(default_factory=dict)
@@ -48,14 +49,17 @@ class Image:
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """Of the finest level, along ``axes``."""
         return tuple(int(size) for size in self.levels[0].shape)
 
     @property
     def dtype(self) -> np.dtype:
+        """In this machine's byte order."""
         return np.dtype(self.levels[0].dtype).newbyteorder("=")
 
     @property
     def sizes(self) -> dict[str, int]:
+        """The finest level's length along each axis, by letter."""
         return dict(zip(self.axes, self.shape, strict=True))
 
     @property
@@ -65,6 +69,7 @@ class Image:
 
     @property
     def rgb(self) -> bool:
+        """Whether the channels are red, green and blue, and no others."""
         return "S" in self.axes and self.n_channels == 3
 
     @property
@@ -74,6 +79,7 @@ class Image:
 
     @property
     def plane_axes(self) -> str:
+        """The axes that count planes, such as "TZ"."""
         return "".join(axis for axis in self.label_axes if axis not in "YX")
 
     @property
@@ -84,13 +90,21 @@ class Image:
         return None
 
     def planes(self) -> Iterator[Plane]:
+        """Each plane's index along `plane_axes`."""
         return np.ndindex(*(self.sizes[axis] for axis in self.plane_axes))
 
     def plane_shape(self, level: int = 0) -> tuple[int, int]:
+        """(rows, columns) of a level."""
         shape = self.levels[level].shape
         return int(shape[self.axes.index("Y")]), int(shape[self.axes.index("X")])
 
+    def level_for(self, plane_shape: tuple[int, int]) -> int:
+        """The coarsest level whose planes are at least of that shape; else the finest."""
+        fine = (at for at in range(len(self.levels)) if self.plane_shape(at) >= plane_shape)
+        return max(fine, default=0)
+
     def label_shape(self, level: int = 0) -> tuple[int, ...]:
+        """A level's shape along `label_axes`."""
         sizes = self.sizes | dict(zip("YX", self.plane_shape(level), strict=True))
         return tuple(sizes[axis] for axis in self.label_axes)
 
@@ -99,15 +113,33 @@ class Image:
         planes = {axis: slice(at, at + 1) for axis, at in zip(self.plane_axes, plane, strict=True)}
         return planes | {"Y": window[0], "X": window[1]}
 
-    def read(self, plane: Plane, window: Window, level: int = 0) -> NDArray[Any]:
-        """(channels, rows, columns), as stored. The window's slices may have steps."""
+    def read(self, plane: Plane, window: Window, level: int = 0) -> Array:
+        """Read a window of one plane.
+
+        Parameters
+        ----------
+        plane : tuple of int
+            An index along each of `plane_axes`.
+        window : (slice, slice)
+            Rows and columns of the level. They may have steps.
+        level : int
+
+        Returns
+        -------
+        (channels, rows, columns) array
+            The values as they are stored.
+        """
         values = read_window(self.levels[level], self.axes, self.index(plane, window))
         if "S" in self.axes:
             values = values.reshape(-1, self.sizes["S"], *values.shape[1:])[:, :3]
         return values.reshape(-1, *values.shape[-2:])
 
 
-def read_window(data: Any, axes: str, index: Mapping[str, slice]) -> NDArray[Any]:
+#: What users may pass as an image: also an array, or a pyramid of them with the finest first.
+ImageLike = Image | Sliceable | Sequence[Sliceable]
+
+
+def read_window(data: Sliceable, axes: str, index: Mapping[str, slice]) -> Array:
     """``data`` at ``index``, with every axis but Y and X folded into the first."""
     values = np.asarray(data[tuple(index.get(axis, slice(None)) for axis in axes)])
     order = sorted(range(len(axes)), key=lambda position: "CSYX".find(axes[position]))
@@ -116,14 +148,27 @@ def read_window(data: Any, axes: str, index: Mapping[str, slice]) -> NDArray[Any
 
 
 def as_image(
-    data: Any,
+    data: ImageLike,
     axes: str | None = None,
     pixel_size: float | None = None,
     spacing: Mapping[str, float] | None = None,
 ) -> Image:
-    """Wrap an array (NumPy, dask, zarr, xarray) or a pyramid of them, finest first.
+    """Wrap an array (NumPy, dask, zarr, xarray) or a pyramid of them, without reading it.
 
-    ``axes``, ``pixel_size`` and ``spacing`` (micrometres) replace what the data declares.
+    Parameters
+    ----------
+    data : Image, array, or list of arrays
+        A list is a pyramid, finest first.
+    axes : str, optional
+        Such as "CYX". This and the next two replace what the data declares.
+    pixel_size : float, optional
+        In micrometres.
+    spacing : dict, optional
+        Micrometres by axis, such as {"Z": 2}.
+
+    Returns
+    -------
+    Image
     """
     given = _given_spacing(pixel_size, spacing)
     if isinstance(data, Image):
@@ -143,7 +188,9 @@ def as_image(
     return Image(levels, axes or evident_axes(levels[0]), given)
 
 
-def _given_spacing(pixel_size: Any, spacing: Any) -> dict[str, float]:
+def _given_spacing(
+    pixel_size: float | None, spacing: Mapping[str, float] | None
+) -> dict[str, float]:
     given = dict.fromkeys("YX", pixel_size) if pixel_size is not None else {}
     if isinstance(spacing, Mapping):
         given |= {str(axis).upper(): distance for axis, distance in spacing.items()}
@@ -164,7 +211,7 @@ def _in_units_of(given: Mapping[str, float], ratios: Mapping[str, float]) -> dic
     return {}
 
 
-def _as_array(data: Any) -> Any:
+def _as_array(data: Any) -> Sliceable:
     """Masked pixels become missing ones."""
     if not np.ma.isMaskedArray(data):
         return data if hasattr(data, "shape") and hasattr(data, "dtype") else np.asarray(data)

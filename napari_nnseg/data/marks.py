@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from ..core.blocks import Integers, Window
+from ..core.blocks import Array, Integers, Window
 from .annotations import Annotations, Shape
+from .arrays import Sliceable
 from .axes import axes_from_names
 from .classes import MAX_CLASS_ID
 from .coordinates import bounds_of, covering, nearest, rescaled
@@ -19,6 +19,8 @@ from .windows import Plane, Tile, area, overlap, relative, shape_of, split, whol
 
 #: Stands for a shape that has no class, since 0 means unmarked.
 NO_CLASS = -1
+# Along one side. Paint in larger dask chunks is read in parts, to bound the memory.
+_LARGEST_CHUNK = 8192
 
 
 class Marks:
@@ -34,21 +36,21 @@ class Marks:
         self.shapes, self.painted = annotations.shapes, annotations.painted
         self._painted_axes = image.label_axes
         if self.painted is not None:
-            self._check_painted()
+            self._check_painted(self.painted)
         height, width = image.plane_shape()
         scale = shape[0] / height, shape[1] / width
         self.footprints = np.array([footprint(each, scale) for each in self.shapes], object)
         self._bounds = shapely.bounds(self.footprints).reshape(-1, 4)
 
-    def _check_painted(self) -> None:
+    def _check_painted(self, painted: Sliceable) -> None:
         image = self.image
-        if self.regions and len(self.painted.shape) == 2:
+        if self.regions and len(painted.shape) == 2:
             self._painted_axes = "YX" if image.plane_axes else image.label_axes
         # An xarray says in which order its own axes stand.
-        named = axes_from_names(getattr(self.painted, "dims", ())) or ""
+        named = axes_from_names(getattr(painted, "dims", ())) or ""
         if sorted(named) == sorted(self._painted_axes):
             self._painted_axes = named
-        shape, wanted = tuple(self.painted.shape), tuple(map(image.sizes.get, self._painted_axes))
+        shape, wanted = tuple(painted.shape), tuple(map(image.sizes.get, self._painted_axes))
         if shape != wanted:
             raise ValueError(
                 f"The marks have shape {shape}, but must be shaped like the image without its "
@@ -85,19 +87,25 @@ class Marks:
                 yield position, relative(box, tile.window), covered(self.footprints[position], box)
 
     def ids(self, tile: Tile) -> Integers:
-        """The class id at each pixel; 0 where unmarked, and `NO_CLASS` under a shape with none."""
+        """The class id at each pixel of a tile.
+
+        Returns
+        -------
+        (rows, columns) int32 array
+            0 where unmarked, and `NO_CLASS` under a shape that has none.
+        """
         ids = np.zeros(shape_of(tile.window), np.int32)
         if self.painted is not None:
-            ids[:] = self._paint(tile)
+            ids[:] = self._paint(self.painted, tile)
         for position, box, mask in self.shapes_in(tile):
             ids[box][mask] = self.shapes[position].class_id or NO_CLASS
         return ids
 
-    def _paint(self, tile: Tile) -> NDArray[Any]:
+    def _paint(self, painted: Sliceable, tile: Tile) -> Array:
         full = self.image.plane_shape()
         source = rescaled(tile.window, self.shape, full)
         index = self.image.index(tile.plane, source)
-        (values,) = read_window(self.painted, self._painted_axes, index)
+        (values,) = read_window(painted, self._painted_axes, index)
         if not values.any():
             return np.zeros(shape_of(tile.window), np.uint8)
         _check_ids(values)
@@ -136,7 +144,7 @@ class Marks:
         if self.painted is not None:
             for plane in self.image.planes():
                 for block in split(whole(self.shape), self._block_shape(side)):
-                    values = self._paint(Tile(plane, block))
+                    values = self._paint(self.painted, Tile(plane, block))
                     for window in split(block, (side, side)) if values.any() else ():
                         if ids := ids_among(values[relative(window, block)]):
                             note(plane, window, ids)
@@ -152,7 +160,7 @@ class Marks:
         """Whole cells that span a chunk of dask paint, which is computed anew for every read."""
         chunk = dict(zip(self._painted_axes, getattr(self.painted, "chunksize", ()), strict=False))
         rows, columns = (
-            side * math.ceil(min(chunk.get(axis, 1), 8192) * size / full / side)
+            side * math.ceil(min(chunk.get(axis, 1), _LARGEST_CHUNK) * size / full / side)
             for axis, size, full in zip("YX", self.shape, self.image.plane_shape(), strict=True)
         )
         return rows, columns
@@ -162,7 +170,7 @@ class Marks:
         return all(0 <= at < size for at, size in zip(plane, sizes, strict=True))
 
 
-def ids_among(values: NDArray[Any]) -> list[int]:
+def ids_among(values: Array) -> list[int]:
     """The ids other than 0. Marks come in runs, so only the first pixel of each is looked at."""
     if not values.any():
         return []
@@ -170,7 +178,7 @@ def ids_among(values: NDArray[Any]) -> list[int]:
     return np.unique(starts[starts != 0]).astype(int).tolist()
 
 
-def _check_ids(values: NDArray[Any]) -> None:
+def _check_ids(values: Array) -> None:
     whole_numbers = values.dtype.kind in "bui" or (
         values.dtype.kind == "f" and (values == np.floor(values)).all()
     )

@@ -44,7 +44,12 @@ def _covers_a_centre(geometry: shapely.Geometry) -> bool:
 
 
 def covered(geometry: shapely.Geometry, window: Window) -> NDArray[np.bool_]:
-    """A mask shaped like the window."""
+    """Which pixel centres of a window an area covers.
+
+    Returns
+    -------
+    (rows, columns) bool array
+    """
     # Clipping also makes a geometry of our own: a prepared one cannot be shared by threads.
     inside = shapely.intersection(geometry, shapely.box(*bounds_of(window)))
     if inside.area == 0 or inside.area >= area(window):

@@ -1,36 +1,41 @@
 """Arithmetic on windows: pairs of slices with explicit starts and stops."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..core.blocks import Context, Window
+from ..core.blocks import Array, Context, Window
 
 #: An index along each of an image's `plane_axes`.
 Plane = tuple[int, ...]
 
 
 class Tile(NamedTuple):
+    """A window of one plane."""
+
     plane: Plane
     window: Window
 
 
 def whole(shape: tuple[int, ...]) -> Window:
+    """The window that covers the last two axes of ``shape``."""
     return slice(0, shape[-2]), slice(0, shape[-1])
 
 
 def shape_of(window: Window) -> tuple[int, int]:
+    """(rows, columns) of a window."""
     rows, columns = window
     return max(rows.stop - rows.start, 0), max(columns.stop - columns.start, 0)
 
 
 def area(window: Window) -> int:
+    """The number of pixels in a window."""
     height, width = shape_of(window)
     return height * width
 
 
 def overlap(first: Window, second: Window) -> Window:
+    """The window that two share; it is empty if they are apart."""
     rows, columns = (
         slice(max(a.start, b.start), max(a.start, b.start, min(a.stop, b.stop)))
         for a, b in zip(first, second, strict=True)
@@ -39,6 +44,7 @@ def overlap(first: Window, second: Window) -> Window:
 
 
 def shifted(window: Window, down: int, right: int) -> Window:
+    """The same window, moved."""
     rows, columns = window
     return slice(rows.start + down, rows.stop + down), slice(
         columns.start + right, columns.stop + right
@@ -60,7 +66,7 @@ def grown(window: Window, context: Context, shape: tuple[int, int]) -> Window:
     return overlap((rows, columns), whole(shape))
 
 
-def around_nonzero(values: NDArray[Any]) -> Window | None:
+def around_nonzero(values: Array) -> Window | None:
     """The least window that holds every value but 0."""
     rows = np.flatnonzero(values.any(axis=1))
     if not len(rows):

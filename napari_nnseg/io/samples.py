@@ -10,7 +10,13 @@ Sample = tuple[NDArray[np.uint8], Annotations]
 
 
 def histology() -> Sample:
-    """Colonic glands, stained brown for FHL2 (CMMI; no known copyright restrictions)."""
+    """Colonic glands, stained brown for FHL2 (CMMI; no known copyright restrictions).
+
+    Returns
+    -------
+    image : (512, 512, 3) uint8 array
+    marks : Annotations
+    """
     from skimage import data
 
     return data.immunohistochemistry(), _annotations(
@@ -34,7 +40,13 @@ def histology() -> Sample:
 
 
 def textures() -> Sample:
-    """A mosaic of brick, grass and gravel (CC0 Textures)."""
+    """A mosaic of brick, grass and gravel (CC0 Textures).
+
+    Returns
+    -------
+    image : (512, 512) uint8 array
+    marks : Annotations
+    """
     from skimage import data
 
     mosaic = np.choose(textures_truth() - 1, [data.brick(), data.grass(), data.gravel()])

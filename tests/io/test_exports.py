@@ -194,7 +194,7 @@ def test_nothing_is_overwritten_unasked_or_left_half_written(tmp_path, suffix):
     result = replace(labels(), tile_shape=(8, 8))
     write_result(result, path, progress=shares.append)
     before = contents()
-    with pytest.raises(ValueError, match="exists already"):
+    with pytest.raises(ValueError, match="Choose another name"):
         write_result(replace(result, compute=never), path)
     with pytest.raises(KeyboardInterrupt):
         write_result(result, path, overwrite=True, progress=cancel)
@@ -210,7 +210,7 @@ def test_overwriting_never_removes_a_folder_of_something_else(tmp_path):
 
 
 def test_a_file_that_appears_during_the_work_is_kept(tmp_path):
-    with pytest.raises(ValueError, match="exists already"):
+    with pytest.raises(ValueError, match="Choose another name"):
         write_result(labels(), tmp_path / "a.tif", progress=lambda _: (tmp_path / "a.tif").touch())
     assert (tmp_path / "a.tif").read_bytes() == b""
 

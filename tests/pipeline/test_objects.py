@@ -9,9 +9,8 @@ from skimage.measure import label, regionprops_table
 
 from napari_nnseg import LabelClass, Shape
 from napari_nnseg.data.image import Image, as_image
-from napari_nnseg.pipeline.measuring import objects
 from napari_nnseg.pipeline.measuring.objects import measure_objects
-from napari_nnseg.pipeline.objects import splitting
+from napari_nnseg.pipeline.objects import splitting, tally
 from napari_nnseg.pipeline.tiling.result import Result
 from tests.scenes import Watched
 
@@ -157,7 +156,7 @@ def test_bad_input_is_named(labels, arguments, message):
 
 
 def test_sixty_channels_are_read_a_bounded_piece_at_a_time(monkeypatch):
-    monkeypatch.setattr(objects, "_TILE_VALUES", 60 * 16 * 16)
+    monkeypatch.setattr(tally, "_TILE_VALUES", 60 * 16 * 16)
     image = Watched(np.broadcast_to(np.arange(60)[:, None, None], (60, 40, 40)))
     table = measure_objects(np.ones((40, 40), int), image, axes="CYX")
     assert table.mean_channel_60.tolist() == [59] and max(image.reads) == 60 * 16 * 16

@@ -4,14 +4,14 @@ import gzip
 import zipfile
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
-from ...data.annotations import Annotations, as_annotations
+from ...data.annotations import Annotations, AnnotationsLike, as_annotations
 from ...pipeline.atomic import replacing
 from ..images.opening import IMAGE_SUFFIXES, is_zarr
 from ..refusals import Refused, reading
 from ..results.label_files import read_painted
 from .geojson import format_geojson, parse_geojson
+from .imagej_rois import parse_rois
 from .limits import MAX_BYTES, bounded_read, check_limit, unpacked
 from .napari_shapes import parse_napari_shapes
 
@@ -20,7 +20,17 @@ SHAPE_SUFFIXES = (*GEOJSON_SUFFIXES, ".gz", ".roi", ".zip", ".csv")
 
 
 def read_annotations(path: str | PathLike[str]) -> Annotations:
-    """Open GeoJSON, ImageJ's ROIs (.roi, .zip), napari's shapes (.csv) or a label image."""
+    """Open marks or regions.
+
+    Parameters
+    ----------
+    path : path
+        GeoJSON, ImageJ's ROIs (.roi, .zip), napari's shapes (.csv) or a label image.
+
+    Returns
+    -------
+    Annotations
+    """
     file = Path(path).expanduser()
     suffix = file.suffix.lower()
     if suffix in IMAGE_SUFFIXES or is_zarr(file):
@@ -37,26 +47,27 @@ def read_annotations(path: str | PathLike[str]) -> Annotations:
             return _from_zip(zipfile.ZipFile(opened))
         content = bounded_read(gzip.GzipFile(fileobj=opened)) if suffix == ".gz" else opened.read()
         if suffix == ".roi":
-            return _from_rois({file.name: content})
+            return parse_rois({file.name: content})
         return parse_napari_shapes(content) if suffix == ".csv" else parse_geojson(content)
 
 
 def _from_zip(archive: zipfile.ZipFile) -> Annotations:
     if rois := unpacked(archive, (".roi",)):
-        return _from_rois(rois)
+        return parse_rois(rois)
     if len(documents := unpacked(archive, GEOJSON_SUFFIXES)) != 1:
         raise Refused("it holds neither ImageJ's ROIs nor one GeoJSON file. Unpack it to see.")
     return parse_geojson(*documents.values())
 
 
-def _from_rois(files: dict[str, bytes]) -> Annotations:
-    from .imagej_rois import parse_rois
+def write_annotations(path: str | PathLike[str], annotations: AnnotationsLike) -> None:
+    """Save as GeoJSON that QuPath opens too. A failed save leaves the old file whole.
 
-    return parse_rois(files)
-
-
-def write_annotations(path: str | PathLike[str], annotations: Any) -> None:
-    """Save as GeoJSON that QuPath opens too. A failed save leaves the old file whole."""
+    Parameters
+    ----------
+    path : path
+        Ends in .geojson.
+    annotations : Annotations, shapes, or an array of class ids
+    """
     if Path(path).suffix.lower() not in GEOJSON_SUFFIXES:
         raise ValueError(f"Annotations are saved as GeoJSON: end the name {path} in .geojson.")
     try:

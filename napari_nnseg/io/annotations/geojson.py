@@ -2,8 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import shapely
@@ -15,9 +14,9 @@ from ...data.classes import (
     default_class,
     hex_colour,
     ids_for_names,
-    rgb_colour,
 )
 from ..refusals import Refused
+from ..results.geojson import Json, collection, feature
 from .limits import MAX_BYTES, MAX_NESTING, MAX_SHAPES, MAX_VALUES, check_limit
 from .paint import painted_from, patches_of
 
@@ -36,15 +35,16 @@ _GEOMETRIES = ("Point", "LineString", "Polygon")
 
 
 class _Feature(NamedTuple):
-    geometry: Mapping[str, Any]
+    geometry: Json
     name: str
     class_name: str
     colour: str | None
     detection: bool
-    ours: Mapping[str, Any]
+    ours: Json
 
 
 def parse_geojson(content: bytes) -> Annotations:
+    """Annotations from the content of a GeoJSON file, QuPath's or ours."""
     _check_size(content)
     try:
         document = json.loads(content)
@@ -63,7 +63,7 @@ def parse_geojson(content: bytes) -> Annotations:
     features = [_feature(each) for each in listed if each.get("geometry", True) is not None]
     if not ours:
         features = _marks_among(features)
-    classes, ids = _classes(features, ours.get("classes", ()))
+    classes, ids = _classes(features, ours.get("classes", []))
     # QuPath names a plane only if it is not the first.
     in_stack = not ours and any("plane" in each.geometry for each in features)
     shapes, patches = [], []
@@ -87,7 +87,7 @@ def _check_size(content: bytes) -> None:
     check_limit(sum(map(content.count, (b",", b"[", b"{"))), MAX_VALUES, "values")
 
 
-def _feature(feature: Mapping[str, Any]) -> _Feature:
+def _feature(feature: Json) -> _Feature:
     properties = feature.get("properties") or {}
     label = properties.get("classification") or properties.get("class") or {}
     label = label if isinstance(label, dict) else {"name": label}
@@ -103,7 +103,7 @@ def _feature(feature: Mapping[str, Any]) -> _Feature:
     )
 
 
-def _colour(colour: Any) -> str | None:
+def _colour(colour: int | list[int] | str | None) -> str | None:
     if isinstance(colour, int):  # Before QuPath 0.4: alpha, red, green and blue in a signed word.
         return hex_colour((colour & 0xFFFFFF).to_bytes(3))
     return hex_colour(map(int, colour[:3])) if isinstance(colour, list) else colour
@@ -128,7 +128,9 @@ def _any_class(features: list[_Feature]) -> bool:
     return any(each.class_name for each in features)
 
 
-def _classes(features: list[_Feature], listed: Any) -> tuple[tuple[LabelClass, ...], list[int]]:
+def _classes(
+    features: list[_Feature], listed: list[Json]
+) -> tuple[tuple[LabelClass, ...], list[int]]:
     """The classes, and the id of each feature."""
     check_class_count(len(listed))
     classes = [LabelClass(int(each["id"]), str(each["name"]), each["colour"]) for each in listed]
@@ -153,7 +155,7 @@ def _classes(features: list[_Feature], listed: Any) -> tuple[tuple[LabelClass, .
     return tuple(classes if listed else sorted(classes)), numbers
 
 
-def _geometry(geometry: Mapping[str, Any], nesting: int = 0) -> shapely.Geometry:
+def _geometry(geometry: Json, nesting: int = 0) -> shapely.Geometry:
     if geometry["type"] == "GeometryCollection":
         check_limit(nesting + 1, MAX_NESTING, "collections inside one another")
         parts = [_geometry(each, nesting + 1) for each in geometry["geometries"]]
@@ -188,7 +190,7 @@ def _is_box(polygon: shapely.Polygon) -> bool:
 def format_geojson(annotations: Annotations) -> bytes:
     """Refuses what `parse_geojson` would, so that no saved file fails to open."""
     classes, painted = {each.id: each for each in annotations.classes}, annotations.painted
-    ours: dict[str, Any] = {"version": FORMAT_VERSION}
+    ours: Json = {"version": FORMAT_VERSION}
     ours["classes"] = [each._replace(id=int(each.id))._asdict() for each in annotations.classes]
     features = []
     if painted is not None:
@@ -213,27 +215,3 @@ def format_geojson(annotations: Annotations) -> bytes:
 def _is_upright_ellipse(geometry: shapely.Geometry) -> bool:
     """QuPath redraws an ellipse from its bounds, which would straighten a turned one."""
     return abs(geometry.area - np.pi / 4 * geometry.envelope.area) < 0.001 * geometry.area
-
-
-def feature(
-    geometry: shapely.Geometry,
-    label: LabelClass | None,
-    plane: Mapping[str, int],
-    name: str = "",
-    object_type: str = "annotation",
-) -> dict[str, Any]:
-    written = json.loads(shapely.to_geojson(geometry))
-    if plane.get("Z") or plane.get("T"):
-        written["plane"] = {"c": -1, "z": plane.get("Z", 0), "t": plane.get("T", 0)}
-    properties: dict[str, Any] = {"objectType": object_type} | ({"name": name} if name else {})
-    if label:
-        properties["classification"] = {"name": label.name, "color": rgb_colour(label.colour)}
-    return {"type": "Feature", "geometry": written, "properties": properties}
-
-
-def collection(features: Iterable[Any], members: Mapping[str, Any]) -> Iterator[bytes]:
-    """The file in pieces, with one feature to a line."""
-    yield json.dumps({"type": "FeatureCollection", **members})[:-1].encode() + b', "features": ['
-    for position, each in enumerate(features):
-        yield (b",\n" if position else b"\n") + json.dumps(each, separators=(",", ":")).encode()
-    yield b"\n]}\n"

@@ -15,6 +15,7 @@ MAX_NESTING = 8
 
 
 def check_limit(count: int, limit: int, what: str) -> None:
+    """Refuse a file that has more than ``limit`` of ``what``."""
     if count > limit:
         raise Refused(
             f"it is past the limit of {limit:,} {what} in one annotation file. Keep only the "
@@ -23,6 +24,7 @@ def check_limit(count: int, limit: int, what: str) -> None:
 
 
 def bounded_read(file: IO[bytes] | BufferedIOBase) -> bytes:
+    """All of a stream, unless it is longer than `MAX_BYTES`."""
     content = file.read(MAX_BYTES + 1)
     check_limit(len(content), MAX_BYTES, "bytes")
     return content

@@ -16,6 +16,7 @@ _HEADINGS = ["index", "shape-type", "vertex-index"]
 
 
 def parse_napari_shapes(content: bytes) -> Annotations:
+    """Shapes with no class, from the content of the file."""
     check_limit(content.count(b",") + content.count(b"\n"), MAX_VALUES, "values")
     lines = csv.reader(io.StringIO(content.decode("utf-8-sig").lower(), newline=""))
     rows = filter(any, ([cell.strip() for cell in line] for line in lines))

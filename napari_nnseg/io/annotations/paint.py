@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
+from ...core.blocks import Array
 from ...data.annotations import Annotations
+from ...data.arrays import Sliceable
 from ...data.coordinates import covering
 from ...data.image import Image
 from ...data.marks import Marks
@@ -25,9 +25,9 @@ MAX_PAINTED = 2**29
 Patch = tuple[Plane, int, shapely.Geometry]
 
 
-def patches_of(painted: Any) -> list[Patch]:
+def patches_of(painted: Sliceable) -> list[Patch]:
     """The last two axes are taken for rows and columns; any choice comes back the same."""
-    painted = painted.data if hasattr(painted, "dims") else painted
+    painted = getattr(painted, "data", painted) if hasattr(painted, "dims") else painted
     image = Image((painted,), "ABDEFGHTZYX"[-len(painted.shape) :])
     shape = image.plane_shape()
     marks, windows = (
@@ -40,7 +40,8 @@ def patches_of(painted: Any) -> list[Patch]:
     return patches
 
 
-def painted_from(shape: tuple[int, ...], dtype: str, patches: Sequence[Patch]) -> NDArray[Any]:
+def painted_from(shape: tuple[int, ...], dtype: str, patches: Sequence[Patch]) -> Array:
+    """The array of class ids, of ``shape``, that `patches_of` took apart."""
     _check_size(shape, patches)
     if np.dtype(dtype).kind not in "buif" or len(shape) < 2 or 0 in shape:
         raise ValueError(f"its paint is {dtype} of shape {shape}")

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+
+from ...core.blocks import Array
+from ...data.arrays import Sliceable
 
 
 class LazyArray(ABC):
@@ -17,15 +19,17 @@ class LazyArray(ABC):
     dtype: np.dtype
 
     @abstractmethod
-    def read(self, spans: Sequence[range]) -> NDArray[Any]:
+    def read(self, spans: Sequence[range]) -> Array:
         """A new array. There is a span for each axis; none is empty or runs backwards."""
 
     @property
     def ndim(self) -> int:
+        """The number of axes."""
         return len(self.shape)
 
     @property
     def size(self) -> int:
+        """The number of values."""
         return math.prod(self.shape)
 
     def __len__(self) -> int:
@@ -34,7 +38,7 @@ class LazyArray(ABC):
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.shape} {self.dtype}>"
 
-    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self[...], dtype)
 
     def __getitem__(self, index: Any) -> Any:
@@ -50,7 +54,7 @@ class LazyArray(ABC):
         return self.read(spans)[picks]
 
 
-def _span(part: Any, size: int) -> tuple[range, int | slice]:
+def _span(part: int | slice, size: int) -> tuple[range, int | slice]:
     """What to read along an axis, and what then to take from that."""
     if isinstance(part, slice):
         span = range(size)[part]
@@ -60,15 +64,16 @@ def _span(part: Any, size: int) -> tuple[range, int | slice]:
 
 
 def as_slices(spans: Sequence[range]) -> tuple[slice, ...]:
+    """Spans as an index into an array."""
     return tuple(slice(span.start, span.stop, span.step) for span in spans)
 
 
 class Stacked(LazyArray):
     """Arrays of one shape, along a new first axis."""
 
-    def __init__(self, arrays: Sequence[Any]) -> None:
+    def __init__(self, arrays: Sequence[Sliceable]) -> None:
         self.arrays = arrays
         self.shape, self.dtype = (len(arrays), *arrays[0].shape), arrays[0].dtype
 
-    def read(self, spans: Sequence[range]) -> NDArray[Any]:
+    def read(self, spans: Sequence[range]) -> Array:
         return np.stack([self.arrays[at][as_slices(spans[1:])] for at in spans[0]])

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 import zarr
-from numpy.typing import NDArray
 
+from ...core.blocks import Array
 from ...data.axes import axes_from_names
 from ...data.classes import hex_colour
 from ..refusals import Refused, reading
@@ -24,7 +24,7 @@ class ZarrArray(LazyArray):
         self._path, self._array, self._kept = path, array, kept
         self.shape, self.dtype = tuple(array.shape[axis] for axis in kept), np.dtype(array.dtype)
 
-    def read(self, spans: Sequence[range]) -> NDArray[Any]:
+    def read(self, spans: Sequence[range]) -> Array:
         index = dict(zip(self._kept, as_slices(spans), strict=True))
         with reading(self._path, "an OME-Zarr image"):
             # A chunk that is not there reads as zeros, and so would a store that has gone.
@@ -33,6 +33,7 @@ class ZarrArray(LazyArray):
 
 
 def read_zarr(path: Path) -> list[Series]:
+    """The images in a Zarr store. No pixels are read."""
     try:
         root = zarr.open(store=path, mode="r")
     except FileNotFoundError:

@@ -39,6 +39,11 @@ def read_image(
     series : int
         Which of the file's images to open, from 0. Left out, images that are alike are stacked
         along a first axis P, and images that differ are refused with a list of them.
+
+    Returns
+    -------
+    Image
+        With ``levels`` (arrays, finest first), ``axes``, ``spacing`` (µm) and ``channel_names``.
     """
     found = stored_series(path)
     with reading(path, "an image"):
@@ -72,6 +77,7 @@ def image_files(paths: str | PathLike[str] | Iterable[str | PathLike[str]]) -> l
 
 
 def is_zarr(path: Path) -> bool:
+    """Whether a folder is a Zarr group or array."""
     return any((path / name).is_file() for name in ("zarr.json", ".zgroup", ".zarray"))
 
 
@@ -159,6 +165,7 @@ def _declared_axes(series: Series) -> str:
 
 
 def likely_axes(series: Series) -> str:
+    """The axes that the file declares, with a guess for the rest."""
     axes, shape = _declared_axes(series), series.levels[0].shape
     if UNKNOWN not in axes:
         return axes

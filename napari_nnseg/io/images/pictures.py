@@ -2,13 +2,13 @@
 
 import warnings
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import PIL.Image
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from PIL import ImageOps, ImageSequence
 
+from ...core.blocks import Array
 from ...data.classes import hex_colour
 from ..refusals import Refused
 from .series import RECORD_KEY, Series
@@ -51,7 +51,7 @@ def palette_colours(palette: ArrayLike) -> dict[int, str]:
     return {} if _is_grey(entries) else dict(enumerate(map(hex_colour, entries.tolist())))
 
 
-def _is_grey(colours: NDArray[Any]) -> bool:
+def _is_grey(colours: Array) -> bool:
     return bool((colours == colours[:, :1]).all())
 
 
@@ -81,7 +81,7 @@ def _is_deep(path: Path) -> bool:
         return file.read(25)[24] == 16  # The bit depth, in a PNG's header.
 
 
-def _deep_png(path: Path) -> NDArray[Any]:
+def _deep_png(path: Path) -> Array:
     """Pillow would keep only 8 of the 16 bits."""
     import imagecodecs
 

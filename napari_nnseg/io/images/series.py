@@ -3,12 +3,15 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
+
+from ...data.arrays import Sliceable
 
 #: Names the record in the files that we write.
 RECORD_KEY = "nnseg"
 #: In `Series.axes`, an axis that the file does not explain.
 UNKNOWN = "?"
+#: A distance and its unit for each axis, as a file gives them.
+Sizes = dict[str, tuple[float | str | None, str | None]]
 
 _MICROMETRES = {
     **dict.fromkeys(["å", "angstrom"], 1e-4),
@@ -26,8 +29,10 @@ _SCREEN_AND_PRINT_DPI = (1, 72, 96, 150, 300)
 
 @dataclass(frozen=True)
 class Series:
+    """One image of a file. Unlike an `Image`, it may have axes that are not explained."""
+
     #: Finest first.
-    levels: tuple[Any, ...]
+    levels: tuple[Sliceable, ...]
     axes: str
     #: As in `Image`.
     spacing: Mapping[str, float] = field(default_factory=dict)
@@ -42,10 +47,11 @@ class Series:
 
     @property
     def is_our_result(self) -> bool:
+        """Whether this package wrote it."""
         return self.record.startswith(f'{{"{RECORD_KEY}": {{')
 
 
-def spacing_from(sizes: Mapping[str, tuple[Any, Any]]) -> tuple[dict[str, float], bool]:
+def spacing_from(sizes: Sizes) -> tuple[dict[str, float], bool]:
     """`Image.spacing` and `Image.calibrated`, from a distance and a unit for each axis."""
     given = {
         axis: (float(distance), _MICROMETRES.get(str(unit).strip().lower().removesuffix("s")))

@@ -10,8 +10,10 @@ import numpy as np
 import tifffile
 from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
+from ...data.arrays import Sliceable
+from ...data.axes import CORNER
 from ..refusals import Refused
-from .series import UNKNOWN, Series, spacing_from
+from .series import UNKNOWN, Series, Sizes, spacing_from
 from .tiff_arrays import MAX_SEGMENT_BYTES, TiffArray
 
 # What scanners store beside the slide itself, as tifffile names it and as Bio-Formats does.
@@ -66,20 +68,24 @@ def _needs_rendering(tiff: tifffile.TiffFile) -> bool:
     return page.photometric != PHOTOMETRIC.CFA and not _is_rgb(page)
 
 
-def _is_rgb(page: Any) -> bool:
+def _is_rgb(page: tifffile.TiffPage) -> bool:
     converted = page.compression in tifffile.TIFF.IMAGE_COMPRESSIONS
     return page.photometric == PHOTOMETRIC.RGB or (
         page.photometric == PHOTOMETRIC.YCBCR and converted
     )
 
 
-def _series(path: Path, tiff: tifffile.TiffFile, number: int, ome: Any) -> Series:
+def _series(
+    path: Path, tiff: tifffile.TiffFile, number: int, ome: ElementTree.Element | None
+) -> Series:
     stored = tiff.series[number]
     page = stored.keyframe
     if tiff.is_imagej and stored.kind == "generic":
         raise ValueError("it has fewer planes than its header says")
     if TiffArray.suits(stored):
-        levels: Any = [TiffArray(path, tiff, number, at) for at in range(len(stored.levels))]
+        levels: list[Sliceable] = [
+            TiffArray(path, tiff, number, at) for at in range(len(stored.levels))
+        ]
     elif stored.nbytes > MAX_SEGMENT_BYTES:
         raise Refused("its pages are not planes, and it is too large to read whole. Save it anew.")
     else:
@@ -101,14 +107,14 @@ def _series(path: Path, tiff: tifffile.TiffFile, number: int, ome: Any) -> Serie
     return replace(series, spacing=_tagged_spacing(page))
 
 
-def _axes(stored: tifffile.TiffPageSeries, coarsest: Any) -> str:
+def _axes(stored: tifffile.TiffPageSeries, coarsest: Sliceable) -> str:
     axes = re.sub("[QI]", UNKNOWN, stored.axes.upper())
     if "S" in axes and not _samples_are_colours(stored, axes.index("S"), coarsest):
         return axes.replace("S", UNKNOWN if "C" in axes else "C")
     return axes
 
 
-def _samples_are_colours(stored: tifffile.TiffPageSeries, axis: int, coarsest: Any) -> bool:
+def _samples_are_colours(stored: tifffile.TiffPageSeries, axis: int, coarsest: Sliceable) -> bool:
     page, count = stored.keyframe, stored.shape[axis]
     if not _is_rgb(page) or count not in (3, 4):
         return False
@@ -116,28 +122,28 @@ def _samples_are_colours(stored: tifffile.TiffPageSeries, axis: int, coarsest: A
     declared = stored.kind != "shaped" and bool(_ALPHA & set(page.extrasamples))
     if count == 3 or (declared and page.dtype == np.uint8):
         return True
-    corner = [slice(1024) if letter in "YX" else slice(1) for letter in stored.axes]
+    corner = [slice(CORNER) if letter in "YX" else slice(1) for letter in stored.axes]
     corner[axis] = slice(3, 4)
     fourth = coarsest[tuple(corner)]
     return bool(fourth.min() == fourth.max() != 0)
 
 
-def _tagged_sizes(page: Any, x_unit: Any, y_unit: Any) -> dict[str, tuple[Any, Any]]:
-    sizes = {}
+def _tagged_sizes(page: tifffile.TiffPage, x_unit: str | None, y_unit: str | None) -> Sizes:
+    sizes: Sizes = {}
     for axis, unit in (("Y", y_unit), ("X", x_unit)):
         pixels, length = page.tags.valueof(f"{axis}Resolution", (0, 0))
         sizes[axis] = length / pixels if pixels else None, unit
     return sizes
 
 
-def _tagged_spacing(page: Any) -> dict[str, float]:
+def _tagged_spacing(page: tifffile.TiffPage) -> dict[str, float]:
     unit = {2: "inch", 3: "cm", 4: "mm", 5: "µm"}.get(page.resolutionunit)
     spacing, calibrated = spacing_from(_tagged_sizes(page, unit, unit))
     measured = calibrated and all(size < _LARGEST_TAGGED_PIXEL for size in spacing.values())
     return spacing if measured else {}
 
 
-def _with_imagej(series: Series, metadata: dict[str, Any], page: Any) -> Series:
+def _with_imagej(series: Series, metadata: dict[str, Any], page: tifffile.TiffPage) -> Series:
     unit = metadata.get("unit")
     sizes = _tagged_sizes(page, unit, metadata.get("yunit", unit))
     if "Z" in series.axes:  # ImageJ leaves out a spacing of 1.

@@ -4,26 +4,30 @@ tifffile parses and decodes. Its zarr store is slower, holds the file open and c
 """
 
 import math
-from collections.abc import Iterator, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from itertools import product
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import tifffile
-from numpy.typing import NDArray
+from cachetools import LRUCache, cached
 
+from ...core.blocks import Array
 from ..refusals import Refused, reading
 from .arrays import LazyArray, as_slices
-from .segment_cache import SegmentCache
 
+#: A tile or strip is decoded whole.
 MAX_SEGMENT_BYTES = 2**31
-# A whole row of windows shares its strips, so they need more room than tiles.
-_tiles, _strips = SegmentCache(64 * 2**20), SegmentCache(384 * 2**20)
+# For all open files together. A whole row of windows shares its strips, so they need more room.
+_TILE_CACHE_BYTES, _STRIP_CACHE_BYTES = 64 * 2**20, 384 * 2**20
 
 
-class _Page(NamedTuple):
+@dataclass(eq=False)
+class _Page:
     path: Path
     stamp: tuple[int, int]
     offsets: Sequence[int]
@@ -62,8 +66,7 @@ class TiffArray(LazyArray):
             )
         self._pages = [_located(page) for page in stored]
         self._decode = partial(key.decode, jpegheader=key.jpegheader)
-        self._cache, self._segment_bytes = _tiles if key.is_tiled else _strips, size
-        self._identity = object()
+        self._decoded = _cached_tile if key.is_tiled else _cached_strip
 
     @staticmethod
     def suits(stored: tifffile.TiffPageSeries) -> bool:
@@ -79,7 +82,7 @@ class TiffArray(LazyArray):
     def __dask_tokenize__(self) -> tuple[Any, ...]:
         return self._source
 
-    def read(self, spans: Sequence[range]) -> NDArray[Any]:
+    def read(self, spans: Sequence[range]) -> Array:
         path, _, _, stamp = self._source
         with reading(path, "a TIFF image"):
             if self._raw_offset is None:
@@ -89,24 +92,21 @@ class TiffArray(LazyArray):
             mapped = np.memmap(path, self._raw_dtype, "r", self._raw_offset, self.shape)
             return np.array(mapped[as_slices(spans)], self.dtype)
 
-    def _assembled(self, spans: Sequence[range]) -> NDArray[Any]:
+    def _assembled(self, spans: Sequence[range]) -> Array:
         y, (height, width) = self._y, self._segment
         down, across = -(-self.shape[y] // height), -(-self.shape[y + 1] // width)
-        samples = as_slices(spans[y + 2 :]) or (0,)
+        samples = as_slices(spans)[-1] if len(spans) > y + 2 else 0
         pieces = list(product(_pieces(spans[y], height), _pieces(spans[y + 1], width)))
         result = np.zeros([len(span) for span in spans], self.dtype)
         planes = result.reshape(-1, *result.shape[y:])
         for plane, at in zip(planes, product(*spans[:y]), strict=True):
             page, layer = divmod(int(np.ravel_multi_index(at, self.shape[:y])), self._layers)
             for (row, rows, into_rows), (column, columns, into_columns) in pieces:
-                values = self._decoded(page, (layer * down + row) * across + column)
+                segment = (layer * down + row) * across + column
+                values = self._decoded(self._pages[page], segment, self._decode)
                 if values is not None:
-                    plane[into_rows, into_columns] = values[0, rows, columns, *samples]
+                    plane[into_rows, into_columns] = values[0, rows, columns][:, :, samples]
         return result
-
-    def _decoded(self, page: int, segment: int) -> Any:
-        decode = partial(_decoded, self._pages[page], segment, self._decode)
-        return self._cache.get((self._identity, page, segment), self._segment_bytes, decode)
 
 
 def _pieces(span: range, side: int) -> Iterator[tuple[int, slice, slice]]:
@@ -120,7 +120,7 @@ def _pieces(span: range, side: int) -> Iterator[tuple[int, slice, slice]]:
         done += count
 
 
-def _located(page: Any) -> _Page:
+def _located(page: tifffile.TiffPage | tifffile.TiffFrame | None) -> _Page:
     if page is None:
         raise Refused(
             "some of its planes are missing. If it is one of a set of files, keep them all in "
@@ -132,16 +132,24 @@ def _located(page: Any) -> _Page:
     return _Page(path, stamp, page.dataoffsets, page.databytecounts, page.jpegtables)
 
 
-def _decoded(page: _Page, segment: int, decode: Any) -> Any:
+def _decoded(page: _Page, segment: int, decode: Callable[..., Any]) -> Array | None:
     """(1, rows, columns, samples), or None where a scanner left the tile out."""
-    path, stamp, offsets, counts, tables = page
-    if segment >= len(offsets) or not (offsets[segment] and counts[segment]):
+    if segment >= len(page.offsets) or not (page.offsets[segment] and page.counts[segment]):
         return None
-    _check_unchanged(path, stamp)
-    with path.open("rb", buffering=0) as file:
-        file.seek(offsets[segment])
-        encoded = file.read(counts[segment])
-    return decode(encoded, segment, jpegtables=tables)[0]
+    _check_unchanged(page.path, page.stamp)
+    with page.path.open("rb", buffering=0) as file:
+        file.seek(page.offsets[segment])
+        encoded = file.read(page.counts[segment])
+    return decode(encoded, segment, jpegtables=page.tables)[0]
+
+
+def _cached(budget: int) -> Callable[..., Array | None]:
+    """Threads that want one segment decode it once. The newest stays, however large it is."""
+    cache: LRUCache = LRUCache(budget, lambda values: min(getattr(values, "nbytes", 1024), budget))
+    return cached(cache, condition=threading.Condition())(_decoded)
+
+
+_cached_tile, _cached_strip = _cached(_TILE_CACHE_BYTES), _cached(_STRIP_CACHE_BYTES)
 
 
 def _check_length(needed: int, length: int) -> None:

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 
 def class_folders(folder: Path) -> list[Path]:
+    """The folders directly inside one, in order of name."""
     if not folder.is_dir() or is_zarr(folder):
         return []
     inside = (each for each in folder.iterdir() if not each.name.startswith("."))
@@ -47,6 +48,7 @@ def tile_files(paths: Sequence[Path]) -> list[Path]:
 
 
 def has_only_folders(path: Path) -> bool:
+    """Whether a folder has subfolders, and no images of its own."""
     try:
         image_files(path)
     except ValueError:

@@ -9,8 +9,8 @@ from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...core.blocks import Array
 from ..refusals import Refused, reading
 from .arrays import LazyArray, as_slices
 from .series import Series, spacing_from
@@ -35,12 +35,13 @@ class VendorArray(LazyArray):
     def __reduce__(self) -> tuple[Any, ...]:
         return _reopened, self._source
 
-    def read(self, spans: Sequence[range]) -> NDArray[Any]:
+    def read(self, spans: Sequence[range]) -> Array:
         with reading(self._source[0], "a microscope's image"), _lock:
             return np.asarray(self._data[as_slices(spans)].compute(scheduler="synchronous"))
 
 
 def read_vendor(path: Path) -> list[Series]:
+    """Each scene of a file. No pixels are read."""
     image, found = _opened(path), []
     for scene, name in enumerate(image.scenes):
         image.set_scene(scene)

@@ -2,45 +2,29 @@
 
 import os
 import tempfile
-from collections.abc import Callable, Iterator
 from concurrent.futures import Executor
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
 from os import PathLike
 from pathlib import Path
-from typing import Any
-
-import numpy as np
-import shapely
 
 from ...core.method import Progress
-from ...core.outputs import OutputKind
-from ...data.classes import default_class
 from ...data.image import Image
-from ...data.windows import Tile
 from ...pipeline.atomic import replacing
 from ...pipeline.tiling.result import Layout, Result
-from ..annotations.geojson import collection, feature
 from ..images.opening import is_zarr
-from .hyperstack import Hyperstack
-from .outlines import outlines
-from .pyramids import Stream
 
-# A longer suffix stands before the one that it ends in.
+# By suffix, the format's name, and its module and writer, which are imported when needed. A longer
+# suffix stands before the one that it ends in.
 _FORMATS = {
-    ".ome.tif": "OME-TIFF",
-    ".ome.tiff": "OME-TIFF",
-    ".tif": "TIFF",
-    ".tiff": "TIFF",
-    ".ome.zarr": "OME-Zarr",
-    ".zarr": "OME-Zarr",
-    ".png": "PNG",
-    ".jpg": "JPEG",
-    ".jpeg": "JPEG",
-    ".geojson": "GeoJSON",
+    **dict.fromkeys([".ome.tif", ".ome.tiff"], ("OME-TIFF", "tiff", "write_ome_tiff")),
+    **dict.fromkeys([".tif", ".tiff"], ("TIFF", "tiff", "write_tiff")),
+    **dict.fromkeys([".ome.zarr", ".zarr"], ("OME-Zarr", "ome_zarr", "write_ome_zarr")),
+    ".png": ("PNG", "pictures", "write_png"),
+    **dict.fromkeys([".jpg", ".jpeg"], ("JPEG", "pictures", "write_jpeg")),
+    ".geojson": ("GeoJSON", "geojson", "write_geojson"),
 }
-RESULT_SUFFIXES = tuple(_FORMATS)
 
 
 def write_result(
@@ -52,17 +36,29 @@ def write_result(
 ) -> None:
     """Compute a result and write it, in bounded memory. Only a whole file ever stands at ``path``.
 
-    The name ends in .tif, .ome.tif, .ome.zarr, .png, .jpg (pictures) or .geojson (outlines).
+    Parameters
+    ----------
+    result : Result
+        Such as ``model.on(image).result(output)``.
+    path : path
+        Ends in .tif, .ome.tif, .ome.zarr, .png, .jpg (pictures) or .geojson (outlines).
+    overwrite : bool
+        Replace a file that is there.
+    progress : callable, optional
+        Called with the share that is done. It cancels by raising.
+    executor : Executor, optional
+        Computes the tiles; by default, this machine's threads do.
     """
     if not isinstance(result, Result):
         raise ValueError(
             "write_result takes model.on(image).result(output). For an array, use write_labels."
         )
     check_target(path, overwrite, result.layout)
+    _, module, writer = _FORMATS[result_suffix(path)]
     stream = partial(result.stream, progress=progress, executor=executor)
     try:
         with replacing(path) as draft:
-            _writer(_format(path))(result, draft, stream)
+            getattr(import_module(f".{module}", __package__), writer)(result, draft, stream)
             check_target(path, overwrite)  # Hours may have passed.
     except OSError as error:
         raise ValueError(
@@ -75,7 +71,7 @@ def check_target(
     path: str | PathLike[str], overwrite: bool = False, layout: Layout | None = None
 ) -> None:
     """Raise now what `write_result` would, for use before training."""
-    target, name = Path(path).expanduser(), _format(path)
+    target, name = Path(path).expanduser(), _FORMATS[result_suffix(path)][0]
     if not os.path.isdir(target.parent):  # noqa: PTH112 (pathlib's raises on a name too long)
         raise ValueError(f"There is no folder {target.parent}. Create it, or choose another.")
     if not os.access(target.parent, os.W_OK):
@@ -89,10 +85,11 @@ def check_target(
         raise ValueError(f"Cannot save this result as {name}: {obstacle}. End the name in .tif.")
 
 
-def _format(path: str | PathLike[str]) -> str:
-    for suffix, name in _FORMATS.items():
+def result_suffix(path: str | PathLike[str]) -> str:
+    """The end of a name that says which format to write, such as ".ome.tif"."""
+    for suffix in _FORMATS:
         if Path(path).name.lower().endswith(suffix):
-            return name
+            return suffix
     raise ValueError(
         f"The name {path} does not say which format to write. End it in .tif, .ome.tif, "
         ".ome.zarr, .png, .jpg or .geojson."
@@ -109,53 +106,17 @@ def _obstacle(layout: Layout, name: str) -> str | None:
     return picture_obstacle(layout, name == "JPEG")
 
 
-def _writer(name: str) -> Callable[[Result, Path, Stream], None]:
-    if name == "OME-Zarr":
-        from .ome_zarr import write_ome_zarr
-
-        return write_ome_zarr
-    if name in ("TIFF", "OME-TIFF"):
-        from .tiff import write_ome_tiff, write_tiff
-
-        return write_tiff if name == "TIFF" else write_ome_tiff
-    if name in ("PNG", "JPEG"):
-        from .pictures import write_jpeg, write_png
-
-        return write_png if name == "PNG" else write_jpeg
-    return _write_outlines
-
-
-def _write_outlines(result: Result, path: Path, stream: Stream) -> None:
-    with path.open("wb") as file, closing(stream(result.tiles())) as tiles:
-        file.writelines(collection(_features(result, tiles), {}))
-
-
-def _features(result: Result, tiles: Any) -> Iterator[dict[str, Any]]:
-    """As QuPath's own tools make them: an annotation per class, or a detection per region."""
-    stack, shape = Hyperstack(result.layout), result.layout.plane_shape
-    classes = {each.id: each for each in result.classes}
-    scale = np.divide(result.full_shape, shape)[::-1]
-    for index, label, area in outlines(tiles, shape):
-        plane = dict(zip("TZ", stack.position(index), strict=True))
-        area = shapely.transform(area, lambda points: (points * scale).round(2))
-        geometry = area.geoms[0] if len(area.geoms) == 1 else area
-        if result.layout.kind is OutputKind.LABELS:
-            yield feature(geometry, classes.get(label, default_class(label)), plane)
-        else:
-            yield feature(geometry, None, plane, str(label), "detection")
-
-
 def picture_sizes(picture: Result, image: Image, suffix: str = ".png") -> tuple[int, int]:
-    """The bytes that a picture result takes in a format, and that its image takes in the same."""
-    levels = (
-        at for at in range(len(image.levels)) if image.plane_shape(at) == picture.layout.plane_shape
-    )
-    original = replace(picture, compute=partial(_read_level, image, next(levels)))
+    """How well a picture result compresses, in the format of ``suffix``.
+
+    Returns
+    -------
+    picture_bytes, image_bytes : int
+        The size of its file, and of its image's in the same format.
+    """
+    level = image.level_for(picture.layout.plane_shape)
+    original = replace(picture, compute=lambda tile: image.read(*tile, level))
     return _file_size(picture, suffix), _file_size(original, suffix)
-
-
-def _read_level(image: Image, level: int, tile: Tile) -> Any:
-    return image.read(*tile, level)
 
 
 def _file_size(result: Result, suffix: str) -> int:

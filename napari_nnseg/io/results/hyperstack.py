@@ -15,6 +15,8 @@ from ...pipeline.tiling.result import Layout, Result
 from ..images.series import RECORD_KEY
 
 RECORD_VERSION = 1
+#: A JSON object, or a library's keywords.
+Json = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def channel_classes(result: Result) -> Sequence[LabelClass]:
     return result.classes if result.layout.kind is OutputKind.PER_CLASS else ()
 
 
-def record_of(result: Result) -> dict[str, Any]:
+def record_of(result: Result) -> Json:
     """What `read_labels` needs, and the formats have no place for."""
     classes = value_classes(result) or channel_classes(result)
     return {
@@ -85,4 +87,5 @@ def record_of(result: Result) -> dict[str, Any]:
 
 
 def record_text(result: Result) -> str:
+    """`record_of` as the JSON that TIFF and PNG files carry."""
     return json.dumps({RECORD_KEY: record_of(result)})

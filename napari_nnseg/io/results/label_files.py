@@ -7,11 +7,10 @@ from dataclasses import replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...core.blocks import Array
 from ...core.outputs import OutputKind
 from ...data.annotations import Annotations
 from ...data.classes import MAX_CLASS_ID, MAX_CLASSES, LabelClass, check_classes, default_class
@@ -21,13 +20,23 @@ from ...pipeline.tiling.result import Layout, Result
 from ..images.opening import likely_axes, one_series, stored_series
 from ..images.series import RECORD_KEY, UNKNOWN, Series
 from ..refusals import Refused, reading
-from .hyperstack import RECORD_VERSION, Hyperstack
+from .hyperstack import RECORD_VERSION, Hyperstack, Json
 
 
 def read_labels(path: str | PathLike[str]) -> Result:
     """Open a label image with its pixel size, class names and colours, without reading it whole.
 
     In another program's file, each value is a class, or an object if there are more than 255.
+
+    Parameters
+    ----------
+    path : path
+        A TIFF, PNG or OME-Zarr image.
+
+    Returns
+    -------
+    Result
+        For `class_areas`, `measure_objects` and `write_result`. ``.array()`` gives the labels.
     """
     with reading(path, "a label image"):
         series, record = _opened(path)
@@ -46,7 +55,7 @@ def read_painted(path: str | PathLike[str]) -> Annotations:
         return Annotations((), result.classes, painted if in_order else result.array())
 
 
-def _opened(path: str | PathLike[str]) -> tuple[Series, dict[str, Any] | None]:
+def _opened(path: str | PathLike[str]) -> tuple[Series, Json | None]:
     if Path(path).suffix.lower() in (".jpg", ".jpeg"):
         raise Refused("JPEG changes pixel values, so it cannot hold labels. Use PNG or TIFF.")
     series = one_series(stored_series(path, indices=True))
@@ -81,12 +90,12 @@ def _grey(series: Series) -> Series:
     )
 
 
-def _layout(record: dict[str, Any], dtype: Any) -> Layout:
+def _layout(record: Json, dtype: np.dtype) -> Layout:
     kind = OutputKind(record["kind"])
     return Layout(kind, np.dtype(dtype), 1, record["axes"], tuple(record["shape"]))
 
 
-def _describes(record: dict[str, Any], series: Series) -> bool:
+def _describes(record: Json, series: Series) -> bool:
     layout = _layout(record, series.levels[0].dtype)
     frames, slices, _ = Hyperstack(layout).counts
     expected = {"T": frames, "Z": slices} | dict(zip("YX", layout.plane_shape, strict=True))
@@ -94,13 +103,13 @@ def _describes(record: dict[str, Any], series: Series) -> bool:
     return found == expected
 
 
-def _classes(record: dict[str, Any]) -> tuple[LabelClass, ...]:
+def _classes(record: Json) -> tuple[LabelClass, ...]:
     classes = tuple(LabelClass(**each) for each in record["classes"])
     check_classes(classes)
     return classes
 
 
-def _ours(series: Series, record: dict[str, Any]) -> Result:
+def _ours(series: Series, record: Json) -> Result:
     spacing, calibrated = record["spacing"], record["calibrated"]
     # The record is exact where TIFF's fractions are not, but Fiji may have set another scale.
     stated = series.spacing.get("X") if series.calibrated else None
@@ -115,8 +124,8 @@ def _ours(series: Series, record: dict[str, Any]) -> Result:
 
 
 def _unfolded(
-    read: Callable[[Tile], NDArray[Any]], stack: Hyperstack, stored_axes: str, tile: Tile
-) -> NDArray[Any]:
+    read: Callable[[Tile], Array], stack: Hyperstack, stored_axes: str, tile: Tile
+) -> Array:
     at = dict(zip("TZ", stack.position(tile.plane), strict=True))
     return read(Tile(tuple(at[axis] for axis in stored_axes), tile.window))
 

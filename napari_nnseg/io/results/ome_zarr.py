@@ -11,7 +11,7 @@ from ...data.classes import rgb_colour
 from ...pipeline.tiling.result import Result
 from ...pipeline.tiling.tiles import in_parallel
 from ..images.series import RECORD_KEY
-from .hyperstack import Hyperstack, channel_classes, record_of, value_classes
+from .hyperstack import Hyperstack, Json, channel_classes, record_of, value_classes
 from .pyramids import CHUNK, Chunk, Stream, chunks_of, level_shapes
 
 _VERSION = "0.4"
@@ -20,6 +20,7 @@ _PRIMARIES = (("red", "#ff0000"), ("green", "#00ff00"), ("blue", "#0000ff"))
 
 
 def write_ome_zarr(result: Result, path: Path, stream: Stream) -> None:
+    """Write a pyramid, in one pass over the result."""
     stack, shapes = Hyperstack(result.layout), level_shapes(result.layout.plane_shape)
     counts = {"T": stack.counts[0], "C": result.layout.depth, "Z": stack.counts[1]}
     counts = {axis: count for axis, count in counts.items() if count > 1}
@@ -51,7 +52,7 @@ def write_ome_zarr(result: Result, path: Path, stream: Stream) -> None:
         deque(in_parallel(store, chunks), maxlen=0)
 
 
-def _metadata(result: Result, axes: str, n_levels: int) -> dict[str, Any]:
+def _metadata(result: Result, axes: str, n_levels: int) -> Json:
     described = [
         {"name": axis.lower(), "type": _TYPES.get(axis, "space")}
         | ({"unit": "micrometer"} if result.calibrated and axis in result.spacing else {})
@@ -73,7 +74,7 @@ def _metadata(result: Result, axes: str, n_levels: int) -> dict[str, Any]:
     return metadata
 
 
-def _image_label(result: Result) -> dict[str, Any]:
+def _image_label(result: Result) -> Json:
     if not (classes := value_classes(result)):
         return {"version": _VERSION}
     return {
@@ -85,7 +86,7 @@ def _image_label(result: Result) -> dict[str, Any]:
     }
 
 
-def _omero(channels: list[tuple[str, str]], top: int) -> dict[str, Any]:
+def _omero(channels: list[tuple[str, str]], top: int) -> Json:
     window = {"min": 0, "max": top, "start": 0, "end": top}
     return {
         "version": _VERSION,

@@ -6,21 +6,20 @@ label pair off into straight edges, so outlines join across tiles with no stitch
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from ...core.blocks import Integers, Window
+from ...core.blocks import Array, Integers, Window
 from ...data.windows import Plane, Tile
 
-#: In one plane.
+#: In one plane. More would not fit in memory as polygons, here or in QuPath.
 MAX_CORNERS = 5_000_000
 
 
 def outlines(
-    tiles: Iterable[tuple[Tile, NDArray[Any]]], shape: tuple[int, int]
+    tiles: Iterable[tuple[Tile, Array]], shape: tuple[int, int]
 ) -> Iterator[tuple[Plane, int, shapely.MultiPolygon]]:
     """The area of each label but 0 in each plane, from (1, rows, columns) tiles in reading order.
 
@@ -33,7 +32,7 @@ def outlines(
                 yield plane, label, area
 
 
-def _plane_corners(tiles: Iterable[tuple[Window, NDArray[Any]]], shape: tuple[int, int]) -> Any:
+def _plane_corners(tiles: Iterable[tuple[Window, Array]], shape: tuple[int, int]) -> Integers:
     found, count = [], 0
     above = np.zeros(shape[1], np.int64)
     for (rows, columns), values in tiles:
@@ -55,7 +54,7 @@ def _plane_corners(tiles: Iterable[tuple[Window, NDArray[Any]]], shape: tuple[in
     return np.concatenate(found, axis=1)
 
 
-def _corners(framed: NDArray[Any], top: int, left: int) -> NDArray[np.int64]:
+def _corners(framed: Array, top: int, left: int) -> NDArray[np.int64]:
     """Rows of label, y, x, whether the corner's edges go down and go right, and if it is convex."""
     across, down = framed[:, 1:] != framed[:, :-1], framed[1:] != framed[:-1]
     y, x = np.nonzero((across[1:] | across[:-1]) & (down[:, 1:] | down[:, :-1]))
@@ -120,7 +119,7 @@ def _areas(
     return zip(values.tolist(), areas, strict=True)
 
 
-def _with_holes(rings: Any, labels: Integers, inside: Any) -> tuple[Any, Integers]:
+def _with_holes(rings: Array, labels: Integers, inside: Array) -> tuple[Array, Integers]:
     """A hole belongs to the smallest outer ring of its label that lies around it."""
     is_hole = ~shapely.is_ccw(rings)
     shells, holes = np.flatnonzero(~is_hole), np.flatnonzero(is_hole)

@@ -5,21 +5,21 @@ from concurrent.futures import Executor
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
-from ...data.annotations import Annotations
-from ...data.image import Image
+from ...data.annotations import AnnotationsLike
+from ...data.image import Image, ImageLike
 from ...pipeline.measuring.areas import class_areas
-from ...pipeline.measuring.labels import ClassChoice, as_result
+from ...pipeline.measuring.labels import ClassChoice, LabelFacts, LabelsLike, as_result
 from ...pipeline.measuring.objects import measure_objects
 from ...pipeline.objects.splitting import MAX_SPLIT_PIXELS
 from ...pipeline.prediction.prediction import LABELS, Prediction
 from ...pipeline.tiling.result import Result
 from ...pipeline.tiling.stored import stored
-from .exports import RESULT_SUFFIXES, picture_sizes, write_result
+from .exports import picture_sizes, result_suffix, write_result
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +41,7 @@ class Measuring:
 
     areas: bool = False
     objects: bool = False
-    regions: Annotations | None = None
+    regions: AnnotationsLike | None = None
     ignore: ClassChoice = ()
     min_size: int = 0
     split: bool = False
@@ -62,11 +62,13 @@ class Measuring:
 
 
 def write_labels(
-    labels: Any,
+    labels: LabelsLike,
     path: str | PathLike[str],
     overwrite: bool = False,
     progress: Progress | None = None,
-    **source: Any,
+    *,
+    image: ImageLike | None = None,
+    **source: Unpack[LabelFacts],
 ) -> None:
     """Write labels with their classes' names and colours, and their pixel size.
 
@@ -79,7 +81,7 @@ def write_labels(
     classes, image, axes, pixel_size, spacing
         For an array: ``model.classes`` gives the names, and the image its axes and pixel size.
     """
-    write_result(as_result(labels, **source)[0], path, overwrite, progress)
+    write_result(as_result(labels, image, **source)[0], path, overwrite, progress)
 
 
 def write_outputs(
@@ -141,7 +143,7 @@ def _write_output(
     write_result(result, path, overwrite, part_of(progress, 0.8, 1))
     if kind is OutputKind.OBJECTS:
         return []
-    suffix = next(each for each in RESULT_SUFFIXES if path.name.lower().endswith(each))
+    suffix = result_suffix(path)
     after, before = picture_sizes(result, prediction.image, suffix)
     change = f"{before / after:.1f} times smaller" if after < before else "no smaller"
     return [

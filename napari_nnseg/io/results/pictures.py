@@ -39,6 +39,7 @@ def picture_obstacle(layout: Layout, jpeg: bool) -> str | None:
 
 
 def write_png(result: Result, path: Path, stream: Stream) -> None:
+    """Write one plane. Labels are indexed in their classes' colours."""
     picture, text = _picture(result, stream), PngInfo()
     text.add_text(RECORD_KEY, record_text(result))
     if picture.mode == "L" and (classes := value_classes(result)):
@@ -48,6 +49,7 @@ def write_png(result: Result, path: Path, stream: Stream) -> None:
 
 
 def write_jpeg(result: Result, path: Path, stream: Stream) -> None:
+    """Write one plane of a picture or map."""
     _picture(result, stream).save(path, "JPEG", quality=JPEG_QUALITY)
 
 

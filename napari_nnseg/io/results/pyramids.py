@@ -3,30 +3,32 @@
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...core.blocks import Window
+from ...core.blocks import Array, Window
 from ...data.windows import Plane, Tile, area, overlap, relative, shape_of, shifted, whole
 from ...pipeline.tiling.result import Result
 from .hyperstack import Hyperstack
 
+#: The side of a chunk: what viewers read quickly, and TIFF's readers all accept.
 CHUNK = 512
 # Chunks wait along the lower edge of what is done. Past this, the plane is done in columns.
 _WAITING_BYTES = 128 * 2**20
 
 #: `Result.stream`, with the progress and executor settled.
-Stream = Callable[[Sequence[Tile]], Any]
+Stream = Callable[[Sequence[Tile]], Generator[tuple[Tile, Array]]]
 
 
 class Chunk(NamedTuple):
+    """One square of one level of a pyramid."""
+
     level: int
     plane: Plane
     window: Window
     #: (depth, rows, columns).
-    values: NDArray[Any]
+    values: Array
 
 
 def level_shapes(shape: tuple[int, int]) -> list[tuple[int, int]]:
@@ -42,7 +44,7 @@ def chunks_of(result: Result, stream: Stream) -> Generator[Chunk]:
     layout, dtype = result.layout, Hyperstack(result.layout).dtype
     shapes = level_shapes(layout.plane_shape)
     halved = _every_other if layout.kind.discrete else _averaged
-    waiting: dict[tuple[int, Plane, int, int], tuple[NDArray[Any], int]] = {}
+    waiting: dict[tuple[int, Plane, int, int], tuple[Array, int]] = {}
 
     def added(piece: Chunk) -> Iterator[Chunk]:
         starts = (range(span.start // CHUNK * CHUNK, span.stop, CHUNK) for span in piece.window)
@@ -72,18 +74,18 @@ def chunks_of(result: Result, stream: Stream) -> Generator[Chunk]:
             yield from added(Chunk(0, tile.plane, tile.window, values))
 
 
-def _every_other(values: NDArray[Any]) -> NDArray[Any]:
+def _every_other(values: Array) -> Array:
     return values[:, ::2, ::2]
 
 
-def _averaged(values: NDArray[Any]) -> NDArray[Any]:
+def _averaged(values: Array) -> Array:
     even = np.pad(values, [(0, 0), *((0, size % 2) for size in values.shape[1:])], "edge")
     rows = np.add(even[:, ::2], even[:, 1::2], dtype=np.result_type(values.dtype, np.float32))
     mean = (rows[..., ::2] + rows[..., 1::2]) / 4
     return mean if values.dtype.kind == "f" else np.rint(mean)
 
 
-def planes_of(result: Result, stream: Stream) -> Generator[NDArray[Any]]:
+def planes_of(result: Result, stream: Stream) -> Generator[Array]:
     """Each (depth, rows, columns) plane whole, in the order of a hyperstack."""
     stack, shape = Hyperstack(result.layout), result.layout.plane_shape
     tiles = sorted(result.tiles(), key=lambda tile: stack.position(tile.plane))

@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from ...pipeline.atomic import replacing
 
@@ -15,7 +15,16 @@ _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
 def write_table(table: "pd.DataFrame", path: str | PathLike[str], overwrite: bool = False) -> None:
-    """Write a .csv or .tsv file. Text that would run as a formula gets a leading apostrophe."""
+    """Write a table for a spreadsheet. Text that would run as a formula gets an apostrophe.
+
+    Parameters
+    ----------
+    table : DataFrame
+    path : path
+        Ends in .csv or .tsv.
+    overwrite : bool
+        Replace a file that is there.
+    """
     import pandas as pd
 
     check_table_path(path, overwrite)
@@ -39,11 +48,12 @@ def write_table(table: "pd.DataFrame", path: str | PathLike[str], overwrite: boo
 
 
 def check_table_path(path: str | PathLike[str], overwrite: bool) -> None:
+    """Raise now what `write_table` would, for use before the work."""
     if Path(path).suffix.lower() not in _SEPARATORS:
         raise ValueError(f"A table is written as .csv or .tsv; got {path}.")
     if not overwrite and Path(path).expanduser().exists():
         raise ValueError(f"{path} exists. Choose another name, or use the option overwrite.")
 
 
-def _as_text(value: Any) -> Any:
+def _as_text(value: object) -> object:
     return f"'{value}" if isinstance(value, str) and value.startswith(_FORMULA_STARTS) else value

@@ -4,11 +4,11 @@ import html
 import math
 import re
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 import imagecodecs
 import numpy as np
@@ -16,22 +16,27 @@ import tifffile
 from numpy.typing import NDArray
 
 from ... import __version__
+from ...core.blocks import Array
 from ...core.outputs import OutputKind
 from ...data.classes import LabelClass, rgb_colour
 from ...pipeline.tiling.result import Result
 from ...pipeline.tiling.tiles import in_parallel
-from .hyperstack import Hyperstack, channel_classes, record_text, value_classes
+from .hyperstack import Hyperstack, Json, channel_classes, record_text, value_classes
 from .pyramids import CHUNK, Chunk, Stream, chunks_of, level_shapes, planes_of
 
 _SOFTWARE = f"napari-nnseg {__version__}"
+# A hyperstack's plane is held whole, here and in Fiji.
 _HYPERSTACK_PLANE_PIXELS, _HYPERSTACK_PLANE_BYTES = 8192**2, 256 * 2**20
 # ImageJ reads only classic TIFF, which ends at 4 GB.
 _HYPERSTACK_BYTES = 3 * 2**30
 _DEFLATE_LEVEL = 2
 _COLORMAP_TAG = 320
+#: A tile's place in the file: (T, Z), channel, top and left.
+_Order = tuple[tuple[int, int], int, int, int]
 
 
 def write_tiff(result: Result, path: Path, stream: Stream) -> None:
+    """Write an ImageJ hyperstack, or OME-TIFF if the result is too large for one."""
     layout, itemsize = result.layout, Hyperstack(result.layout).dtype.itemsize
     pixels = math.prod(layout.plane_shape)
     small = (
@@ -58,12 +63,12 @@ def _write_hyperstack(result: Result, path: Path, stream: Stream) -> None:
         next(planes, None)  # To the end, for the last word on progress.
 
 
-def _imagej_options(result: Result) -> dict[str, Any]:
-    """tifffile's own ImageJ mode refuses the 32-bit numbers of regions, which ImageJ opens."""
+def _imagej_options(result: Result) -> Json:
+    """tifffile's own ImageJ mode refuses the 32-bit numbers of objects, which ImageJ opens."""
     stack, spacing = Hyperstack(result.layout), result.spacing
-    header: dict[str, Any] = {}
-    extras: dict[str, Any] = {"Info": record_text(result)}
-    options: dict[str, Any] = {"extratags": []}
+    header: Json = {}
+    extras: Json = {"Info": record_text(result)}
+    options: Json = {"extratags": []}
     if "X" in spacing:
         header["unit"] = "micron" if result.calibrated else "pixel"
         header |= {"spacing": spacing["Z"]} if "Z" in spacing else {}
@@ -102,14 +107,14 @@ def _shape(stack: Hyperstack, plane_shape: tuple[int, int]) -> tuple[int, ...]:
     return (*stack.counts, *plane_shape) + ((3,) if stack.samples > 1 else ())
 
 
-def _pages(values: NDArray[Any], samples: int) -> Any:
+def _pages(values: Array, samples: int) -> Iterable[Array]:
     return [np.moveaxis(values, 0, -1)] if samples > 1 else values
 
 
-def _page_options(result: Result, per_unit: float) -> dict[str, Any]:
+def _page_options(result: Result, per_unit: float) -> Json:
     """``per_unit`` is how many micrometres the resolution counts pixels in."""
     stack, spacing = Hyperstack(result.layout), result.spacing
-    options: dict[str, Any] = {
+    options: Json = {
         "dtype": stack.dtype,
         "photometric": "rgb" if stack.samples > 1 else "minisblack",
         "compression": "zlib",
@@ -126,7 +131,7 @@ def write_ome_tiff(result: Result, path: Path, stream: Stream) -> None:
     """TIFF wants its tiles page by page and level by level, so they wait, compressed, on disk."""
     stack, shapes = Hyperstack(result.layout), level_shapes(result.layout.plane_shape)
     with tempfile.TemporaryFile(dir=path.parent) as spool:
-        places: list[list[Any]] = [[] for _ in shapes]
+        places: list[list[tuple[_Order, int, int]]] = [[] for _ in shapes]
         encode = partial(_encoded, stack)
         with closing(chunks_of(result, stream)) as chunks:
             for level, tiles in in_parallel(encode, chunks):
@@ -144,7 +149,7 @@ def write_ome_tiff(result: Result, path: Path, stream: Stream) -> None:
                 )
 
 
-def _encoded(stack: Hyperstack, chunk: Chunk) -> tuple[int, list[tuple[Any, bytes]]]:
+def _encoded(stack: Hyperstack, chunk: Chunk) -> tuple[int, list[tuple[_Order, bytes]]]:
     """The level, and each page's tile with its place in the file's order."""
     full = np.pad(chunk.values, [(0, 0), *((0, CHUNK - size) for size in chunk.values.shape[1:])])
     rows, columns = chunk.window
@@ -157,7 +162,7 @@ def _encoded(stack: Hyperstack, chunk: Chunk) -> tuple[int, list[tuple[Any, byte
     ]
 
 
-def _spooled(spool: IO[bytes], places: list[Any]) -> Iterator[bytes]:
+def _spooled(spool: IO[bytes], places: list[tuple[_Order, int, int]]) -> Iterator[bytes]:
     for _, offset, size in sorted(places):
         spool.seek(offset)
         yield spool.read(size)
@@ -165,7 +170,7 @@ def _spooled(spool: IO[bytes], places: list[Any]) -> Iterator[bytes]:
 
 def _ome_xml(result: Result) -> bytes:
     stack = Hyperstack(result.layout)
-    metadata: dict[str, Any] = {
+    metadata: Json = {
         "Description": record_text(result),
         "Name": result.layout.kind.value,
     }

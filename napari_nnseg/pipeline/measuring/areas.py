@@ -3,13 +3,15 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Unpack
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...core.blocks import Array
 from ...core.method import Progress
 from ...core.outputs import OutputKind
+from ...data.annotations import AnnotationsLike
+from ...data.image import ImageLike
 from ...data.windows import Plane, Tile
 from ..objects.components import runs_of
 from ..tiling.result import Result
@@ -17,10 +19,11 @@ from ..tiling.stored import mapped
 from .drawn_regions import NONE_ON_THE_IMAGE, DrawnRegions
 from .labels import (
     ClassChoice,
-    as_result,
-    check_measurable,
+    LabelFacts,
+    LabelsLike,
     class_names,
     ignored_ids,
+    measurable,
     physical_sizes,
 )
 
@@ -29,12 +32,13 @@ if TYPE_CHECKING:
 
 
 def class_areas(
-    result: Any,
-    regions: Any = None,
+    result: LabelsLike,
+    regions: AnnotationsLike | None = None,
     progress: Progress | None = None,
     *,
     ignore: ClassChoice = (),
-    **source: Any,
+    image: ImageLike | None = None,
+    **source: Unpack[LabelFacts],
 ) -> "pd.DataFrame":
     """A table with a row for each class, in each region and plane.
 
@@ -51,13 +55,13 @@ def class_areas(
 
     Returns
     -------
-    ``pixels``; ``area_um2`` and ``volume_um3`` where the pixel size is known; ``share``, of the
-    pixels that have a class that is not ignored; and ``share_of_all`` pixels.
+    DataFrame
+        ``pixels``; ``area_um2`` and ``volume_um3`` where the pixel size is known; ``share``, of
+        the pixels that have a class that is not ignored; and ``share_of_all`` pixels.
     """
     import pandas as pd
 
-    result, _ = as_result(result, **source)
-    check_measurable(result)
+    result, _ = measurable(result, image, **source)
     ignored, layout = ignored_ids(result.classes, ignore), result.layout
     drawn = None if regions is None else DrawnRegions(regions, result)
     counts: dict[tuple[int, Plane], Counter[int]] = defaultdict(Counter)
@@ -69,7 +73,7 @@ def class_areas(
     for region in drawn.outside if drawn else ():
         counts[region, (0,) * len(layout.plane_axes)] = Counter()
 
-    # Numbers of regions are no classes: a row for each, in each plane, would be mostly zeros.
+    # Numbers of objects are no classes: a row for each, in each plane, would be mostly zeros.
     listed = {each.id for each in result.classes} if layout.kind is OutputKind.LABELS else set()
     rows = []
     for region, plane in sorted(counts):
@@ -107,7 +111,7 @@ def _count_tile(
     return found + [(*divmod(key, 2**32), pixels) for key, pixels in _histogram(both)]
 
 
-def _histogram(values: NDArray[Any]) -> Iterator[tuple[int, int]]:
+def _histogram(values: Array) -> Iterator[tuple[int, int]]:
     runs = runs_of(values)
     ids, members = np.unique(runs.values, return_inverse=True)
     pixels = np.bincount(members, runs.lengths)

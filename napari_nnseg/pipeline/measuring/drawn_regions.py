@@ -1,12 +1,10 @@
 """The regions that a user drew to measure in, laid on a result's pixels."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.blocks import Integers, Window
-from ...data.annotations import Annotations, as_annotations
+from ...data.annotations import Annotations, AnnotationsLike, as_annotations
 from ...data.marks import Marks
 from ...data.windows import Tile
 from ..tiling.result import Result
@@ -18,7 +16,7 @@ NONE_ON_THE_IMAGE = "None of the regions lies on the image. Draw one, or use non
 class DrawnRegions:
     """Shapes are numbered from 1 as they were drawn. A mask's values are counted on from there."""
 
-    def __init__(self, regions: Any, result: Result) -> None:
+    def __init__(self, regions: AnnotationsLike, result: Result) -> None:
         frame, shape = blank_image(result), result.layout.plane_shape
         self._drawn = drawn = as_annotations(regions, frame.label_shape())
         self._shapes = Marks(Annotations(drawn.shapes), frame, shape, regions=True)
@@ -37,6 +35,7 @@ class DrawnRegions:
         return np.add(values, len(self._drawn.shapes), out=values, where=values != 0)
 
     def topmost(self, tile: Tile) -> Integers:
+        """(rows, columns): the number of the uppermost region at each pixel, or 0."""
         numbers = self.painted_in(tile)
         for number, box, mask in self.shapes_in(tile):
             numbers[box][mask] = number

@@ -2,23 +2,34 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TypedDict, Unpack
 
 import numpy as np
 
 from ...data.axes import checked_axes
 from ...data.classes import LabelClass
-from ...data.image import Image, as_image
+from ...data.image import Image, ImageLike, as_image
 from ..prediction.prediction import Prediction
 from ..tiling.result import Result
 
 #: A class's name or id, or several.
 ClassChoice = str | int | Iterable[str | int]
+#: An array of ids, ``model.on(image)``, or what `read_labels` gives.
+LabelsLike = ImageLike | Prediction | Result
+
+
+class LabelFacts(TypedDict, total=False):
+    """What an array of labels does not say of itself. See `as_result`."""
+
+    classes: Sequence[LabelClass] | None
+    axes: str | None
+    pixel_size: float | None
+    spacing: Mapping[str, float] | None
 
 
 def as_result(
-    labels: Any,
-    image: Any = None,
+    labels: LabelsLike,
+    image: ImageLike | None = None,
     classes: Sequence[LabelClass] | None = None,
     axes: str | None = None,
     pixel_size: float | None = None,
@@ -28,18 +39,24 @@ def as_result(
 
     ``labels`` is an array, ``model.on(image)`` or a `Result`. ``axes``, ``pixel_size`` and
     ``spacing`` are the image's, as for `train`; with no image, they are the labels' own.
+
+    Returns
+    -------
+    result : Result
+    image : Image or None
     """
     if isinstance(labels, Prediction):
-        labels, image = labels.result(), labels.image if image is None else image
+        image, labels = labels.image if image is None else image, labels.result()
     if image is not None:
         image = as_image(image, axes, pixel_size, spacing)
     if not isinstance(labels, Result):
-        if image is None and axes is None and getattr(labels, "ndim", 2) > 2:
+        shape = () if isinstance(labels, Image) else getattr(labels, "shape", ())
+        if image is None and axes is None and len(shape) > 2:
             raise ValueError(
-                f'Name the axes of these {labels.shape} labels: set the option axes to "ZYX", say.'
+                f'Name the axes of these {shape} labels: set the option axes to "ZYX", say.'
             )
-        labels = labels.filled(0) if np.ma.isMaskedArray(labels) else labels
-        own = as_image(labels, image.label_axes if image else axes)
+        unmasked = labels.filled(0) if isinstance(labels, np.ma.MaskedArray) else labels
+        own = as_image(unmasked, image.label_axes if image else axes)
         if own.dtype.kind == "f" or own.n_channels > 1:
             raise ValueError(
                 f"Labels are whole numbers with no channels; these are {own.dtype}, {own.axes}."
@@ -117,6 +134,7 @@ def ignored_ids(classes: Sequence[LabelClass], ignore: ClassChoice = ()) -> set[
 
 
 def class_names(classes: Sequence[LabelClass], ids: Iterable[int]) -> list[str]:
+    """The name of each id; one that has no class is named by its number."""
     names = {each.id: each.name for each in classes}
     return [names.get(id) or str(id) for id in ids]
 
@@ -132,6 +150,11 @@ def physical_sizes(result: Result) -> dict[str, float]:
     return {"area_um2": area}
 
 
-def check_measurable(result: Result) -> None:
+def measurable(
+    labels: LabelsLike, image: ImageLike | None, **facts: Unpack[LabelFacts]
+) -> tuple[Result, Image | None]:
+    """As `as_result`, but refuses probabilities, maps and pictures."""
+    result, image = as_result(labels, image, **facts)
     if not result.layout.kind.discrete:
         raise ValueError("Only labels can be measured. Ask the model for its labels.")
+    return result, image

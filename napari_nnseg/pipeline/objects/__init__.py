@@ -1,1 +1,1 @@
-"""Numbering connected objects, across tiles."""
+"""Labels as numbered objects, for any tiling: the one labelling behind tables, files and dask."""

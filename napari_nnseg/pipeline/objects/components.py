@@ -4,38 +4,97 @@ Each tile is cut into pieces alone. A `Joiner` then matches the pieces' rims, so
 open seams is ever held. Pixels are connected through their sides, not their corners.
 """
 
-from collections.abc import Hashable
-from typing import Any, NamedTuple
+import math
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.blocks import Integers
+from ...core.blocks import Array, Integers
 from ...data.windows import Tile
+
+#: A piece, or a whole object: its size, its label, the flat index of its first pixel, and whether
+#: it was too large to split.
+PIECE = np.dtype([("pixels", "i8"), ("label", "i8"), ("first", "i8"), ("unsplit", "?")])
+#: (n,) of `PIECE`.
+Pieces = NDArray[np.void]
 
 
 class Runs(NamedTuple):
-    """Stretches of one value within a row. Labels have far fewer of these than pixels."""
+    """Stretches of one value within a row, each (n,). Labels have far fewer than pixels."""
 
     #: Flat indices.
     starts: Integers
     lengths: Integers
-    values: NDArray[Any]
+    values: Array
 
 
-def runs_of(values: NDArray[Any]) -> Runs:
+def runs_of(values: Array) -> Runs:
+    """The runs along the last axis, in reading order. Together they cover the array."""
     changes = np.ones(values.shape, bool)
     np.not_equal(values[..., 1:], values[..., :-1], out=changes[..., 1:])
     starts = np.flatnonzero(changes)
     return Runs(starts, np.diff(starts, append=values.size), values.ravel()[starts])
 
 
-def pieces_of(values: NDArray[Any]) -> tuple[NDArray[np.int32], int]:
-    """Number the connected areas of one value, other than 0, from 1; and count them."""
-    from skimage.measure import label
+def connected_runs(labels: Array) -> Runs:
+    """The runs of ``labels``, each with the number of its connected component as its value.
 
-    numbers, count = label(values, connectivity=1, return_num=True)
-    return numbers.astype(np.int32, copy=False), count
+    Components are numbered from 1 in reading order, and 0 stays 0. Joining runs takes a fraction
+    of the time and memory that labelling pixels does.
+    """
+    runs = runs_of(labels)
+    own = np.flatnonzero(runs.values)
+    starts, values = runs.starts[own], runs.values[own]
+    stops, links = starts + runs.lengths[own], [np.empty((2, 0), np.intp)]
+    for axis, size in enumerate(labels.shape[:-1]):
+        stride = math.prod(labels.shape[axis + 1 :])
+        position = starts // stride % size
+        # If runs in neighbouring rows touch, one of them starts beside the other.
+        for step, border in ((-stride, 0), (stride, size - 1)):
+            other = np.searchsorted(starts, starts + step, "right") - 1
+            beside = (position != border) & (other >= 0) & (starts + step < stops[other])
+            one = np.flatnonzero(beside & (values == values[other]))
+            links.append(np.stack([one, other[one]]))
+    numbers = np.zeros(len(runs.starts), np.int32)
+    numbers[own] = _components(np.concatenate(links, axis=1), len(own)) + 1
+    return runs._replace(values=numbers)
+
+
+def _components(links: Integers, count: int) -> Integers:
+    """Each node's component, from 0 in order of their first nodes. ``links`` is (2, n)."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    graph = coo_array((np.ones(links.shape[1]), tuple(links)), (count, count))
+    return connected_components(graph, directed=False)[1]
+
+
+def components_of(labels: Array) -> Integers:
+    """As `connected_runs`, but shaped like ``labels``."""
+    runs = connected_runs(labels)
+    return runs.values.repeat(runs.lengths).reshape(labels.shape)
+
+
+def pieces_of(runs: Runs, labels: Array, origin: Sequence[int], shape: Sequence[int]) -> Pieces:
+    """Describe pieces 1, 2, ... of a (Z, Y, X) box that starts at ``origin`` within ``shape``.
+
+    Parameters
+    ----------
+    runs : Runs
+        With the pieces' numbers as their values.
+    labels : (Z, Y, X) array
+        What the box held before it was cut into pieces.
+    """
+    pixels = np.bincount(runs.values, runs.lengths)
+    firsts = np.full(len(pixels), labels.size)
+    np.minimum.at(firsts, runs.values, runs.starts)
+    place = np.unravel_index(firsts[1:], labels.shape)
+    pieces = np.zeros(len(pixels) - 1, PIECE)
+    pieces["pixels"], pieces["label"] = pixels[1:], labels[place]
+    pieces["first"] = np.ravel_multi_index(tuple(map(np.add, place, origin)), tuple(shape))
+    return pieces
 
 
 class Rim(NamedTuple):
@@ -48,6 +107,7 @@ class Rim(NamedTuple):
 
     @classmethod
     def of(cls, numbers: Integers) -> "Rim":
+        """From (rows, columns) numbers."""
         sides = numbers[0], numbers[-1], numbers[:, 0], numbers[:, -1]
         return cls(*(side.copy() for side in sides))
 
@@ -57,13 +117,15 @@ class Joiner:
 
     def __init__(self) -> None:
         self._count = 0
+        self._pieces: list[Pieces] = []
         self._open: dict[Hashable, tuple[Integers, int]] = {}
         self._links = [np.empty((2, 0), np.int64)]
 
-    def add(self, tile: Tile, rim: Rim, count: int) -> int:
+    def add(self, tile: Tile, rim: Rim, pieces: Pieces) -> int:
         """Take a tile's pieces, and return how many came before them."""
         (rows, columns), before = tile.window, self._count
-        self._count += count
+        self._count += len(pieces)
+        self._pieces.append(pieces)
         self.meet(("Y", tile.plane, rows.start, columns.start), rim.top, before)
         self.meet(("Y", tile.plane, rows.stop, columns.start), rim.bottom, before)
         self.meet(("X", tile.plane, rows.start, columns.start), rim.left, before)
@@ -81,21 +143,19 @@ class Joiner:
         pairs = np.unique(runs_of(pairs).values)
         self._links.append(np.stack([(pairs >> 32) + before, pairs % 2**32 + others_before]) - 1)
 
-    def components(self, firsts: NDArray[Any], values: NDArray[Any] | None = None) -> Integers:
-        """Each piece's component, from 0. Only pieces with equal ``values`` join.
+    def joined(self) -> tuple[Pieces, Integers]:
+        """Join the pieces that meet and have one label.
 
-        Components are in the order of their least ``firsts``. With each piece's first pixel for
-        those, the numbers are the same for any tiling.
+        Returns
+        -------
+        objects : (n_objects,) array of `PIECE`
+        owners : (n_pieces,) array
+            The index of each piece's object.
         """
-        from scipy.sparse import coo_array
-        from scipy.sparse.csgraph import connected_components
-
-        one, other = np.concatenate(self._links, axis=1)
-        if values is not None:
-            alike = values[one] == values[other]
-            one, other = one[alike], other[alike]
-        graph = coo_array((np.ones(len(one), bool), (one, other)), (self._count, self._count))
-        count, found = connected_components(graph, directed=False)
-        least = np.full(count, np.inf)
-        np.minimum.at(least, found, firsts.astype(float))
-        return np.argsort(np.argsort(least))[found]
+        pieces, links = np.concatenate(self._pieces), np.concatenate(self._links, axis=1)
+        owners = _components(links[:, np.equal(*pieces["label"][links])], len(pieces))
+        objects = np.empty(owners.max(initial=-1) + 1, PIECE)
+        objects[owners] = pieces
+        objects["pixels"] = np.bincount(owners, pieces["pixels"])
+        np.minimum.at(objects["first"], owners, pieces["first"])
+        return objects, owners

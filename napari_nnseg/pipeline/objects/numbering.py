@@ -1,68 +1,171 @@
-"""Numbers for the regions of a mask: from 1 in each plane, in reading order, for any tiling."""
+"""The one labelling of objects: numbers from 1 in reading order, the same for any tiling.
 
-from collections.abc import Callable, Sequence
+`cut` works on one tile, anywhere. `join` takes a volume's cut tiles and keeps them, compressed,
+with the number of the object that each piece belongs to. `find_objects` runs both now, and
+`lazy_objects` as dask tasks.
+"""
+
+import math
+from collections.abc import Callable, Iterable
 from concurrent.futures import Executor
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from numbers import Real
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...core.blocks import Integers
+from ...core.blocks import Array, Window
 from ...core.method import Progress
+from ...core.outputs import OutputKind
+from ...core.progress import part_of
 from ...data.windows import Tile
 from ..tiling.result import Result
-from ..tiling.stored import Packed, TileStore, mapped
-from .components import Joiner, Rim, pieces_of, runs_of
+from ..tiling.stored import Packed, TileStore
+from ..tiling.tiles import in_parallel
+from .components import Joiner, Pieces, Rim, connected_runs, pieces_of
+from .splitting import split_objects
+from .volumes import Volume, volumes_of
 
-NUMBER_TYPE = np.dtype(np.uint32)
+ID_TYPE = np.dtype(np.uint32)
+# Splitting takes most of the time, where it is asked for.
+_JOINING_SHARE = 0.2
 
 
-class Outline(NamedTuple):
-    """All that must be known of a tile's pieces to number them."""
+@dataclass(frozen=True)
+class Numbering:
+    """How labels become objects: pixels of one label that share sides, in a plane or through Z."""
 
-    tile: Tile
+    #: Objects with fewer pixels (voxels, in a stack) are left out.
+    min_size: float = 0
+    #: Cut objects at their narrow necks.
+    split: bool = False
+    #: Labels that make no objects.
+    ignored: frozenset[int] = frozenset()
+    #: Start from 1 again in each volume. Otherwise the numbers run on, as the rows of a table do.
+    restart: bool = False
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.min_size, Real) and 0 <= float(self.min_size) < math.inf):
+            raise ValueError(
+                f"min_size must be a number of pixels, 0 or more; got {self.min_size!r}."
+            )
+
+
+class Objects(NamedTuple):
+    """Numbered objects."""
+
+    #: 0, or the number of the object at each pixel. Any window of it is quick to read.
+    ids: Result
+    #: Each volume, with its objects in the order of their numbers.
+    found: list[tuple[Volume, Pieces]]
+
+
+def find_objects(
+    labels: Result,
+    numbering: Numbering,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
+) -> Objects:
+    """Compute labels, once and now, and number their objects in bounded memory.
+
+    Parameters
+    ----------
+    labels : Result
+        Class ids, or a mask.
+    numbering : Numbering
+    progress : callable, optional
+        Called with the share that is done.
+    executor : Executor, optional
+        Computes and cuts the tiles.
+
+    Returns
+    -------
+    Objects
+    """
+    volumes, store, before, found = volumes_of(labels), TileStore(labels.tile_shape), 0, []
+    places = ((volume, *place) for volume in volumes for place in volume.places())
+    work = partial(_cut_computed, labels.compute, numbering)
+    with closing(in_parallel(work, places, executor)) as cuts:
+        for index, volume in enumerate(volumes):
+            part = part_of(progress, index / len(volumes), (index + 1) / len(volumes))
+            found.append((volume, objects := join(numbering, volume, cuts, store, before, part)))
+            before += 0 if numbering.restart else len(objects)
+    layout = labels.layout._replace(kind=OutputKind.OBJECTS, dtype=ID_TYPE)
+    classes = labels.classes if labels.layout.kind is OutputKind.OBJECTS else ()
+    return Objects(replace(labels, layout=layout, compute=store.read, classes=classes), found)
+
+
+class Cut(NamedTuple):
+    """One tile, cut into pieces that are numbered from 1."""
+
+    numbers: Packed
     rim: Rim
-    #: Each piece's first pixel, as a flat index into the plane.
-    firsts: Integers
-
-
-def cut(tile: Tile, mask: NDArray[Any], plane_width: int) -> tuple[Outline, Packed]:
-    numbers, _ = pieces_of(mask.astype(bool, copy=False))
-    runs = runs_of(numbers)
-    found, first_runs = np.unique(runs.values, return_index=True)
-    rows, columns = np.divmod(runs.starts[first_runs[found != 0]], numbers.shape[1])
-    firsts = (rows + tile.window[0].start) * plane_width + columns + tile.window[1].start
-    return Outline(tile, Rim.of(numbers), firsts), Packed.of(numbers[np.newaxis])
-
-
-def lookups(outlines: Sequence[Outline]) -> list[NDArray[np.uint32]]:
-    """For each tile of one plane, the region's number by the piece's."""
-    joiner = Joiner()
-    starts = [joiner.add(tile, rim, len(firsts)) for tile, rim, firsts in outlines]
-    numbers = joiner.components(np.concatenate([each.firsts for each in outlines])) + 1
-    return [np.append(0, part).astype(NUMBER_TYPE) for part in np.split(numbers, starts[1:])]
-
-
-def numbered(
-    masks: Result, progress: Progress | None = None, executor: Executor | None = None
-) -> Result:
-    """Computes the masks now: no number is known before the whole plane is."""
-    height, width = masks.layout.plane_shape
-    store, outlines = TileStore(masks.tile_shape), []
-    work = partial(_cut_computed, masks.compute, width)
-    for tile, (outline, packed) in mapped(masks, work, progress, executor):
-        outlines.append(outline)
-        store.add(tile, packed)
-        if (tile.window[0].stop, tile.window[1].stop) == (height, width):
-            for each, lookup in zip(outlines, lookups(outlines), strict=True):
-                store.translate(each.tile, lookup)
-            outlines = []
-    return replace(masks, layout=masks.layout._replace(dtype=NUMBER_TYPE), compute=store.read)
+    pieces: Pieces
 
 
 def _cut_computed(
-    compute: Callable[[Tile], NDArray[Any]], plane_width: int, tile: Tile
-) -> tuple[Outline, Packed]:
-    return cut(tile, compute(tile)[0], plane_width)
+    compute: Callable[[Tile], Array], numbering: Numbering, place: tuple[Volume, int, Window]
+) -> Cut:
+    volume, z, window = place
+    return cut(numbering, volume, z, window, compute(volume.tile(z, window)))
+
+
+def cut(numbering: Numbering, volume: Volume, z: int, window: Window, labels: Array) -> Cut:
+    """Cut the (1, rows, columns) ``labels`` of one of the volume's places into pieces."""
+    for id in numbering.ignored:
+        labels = labels * (labels != id)
+    runs = connected_runs(labels[0])
+    pieces = pieces_of(runs, labels, (z, window[0].start, window[1].start), volume.shape)
+    kept = np.append(False, (pieces["pixels"] >= numbering.min_size) | (volume.shape[0] > 1))
+    # Specks that cannot grow past this tile go now, or a noisy slide's would fill the memory.
+    if not kept[1:].all():
+        rim = np.concatenate(Rim.of(runs.values.repeat(runs.lengths).reshape(labels.shape[1:])))
+        kept[rim] = rim != 0
+    renumbered = (np.cumsum(kept) * kept).astype(np.min_scalar_type(kept.sum()))
+    numbers = renumbered[runs.values].repeat(runs.lengths).reshape(labels.shape)
+    return Cut(Packed.of(numbers), Rim.of(numbers[0]), pieces[kept[1:]])
+
+
+def join(
+    numbering: Numbering,
+    volume: Volume,
+    cuts: Iterable[Cut],
+    store: TileStore,
+    before: int,
+    progress: Progress,
+) -> Pieces:
+    """Number one volume's objects from ``before + 1``, and put the numbers in ``store``.
+
+    One item is taken from ``cuts`` for each of the volume's places.
+
+    Returns
+    -------
+    (n,) array of `PIECE`
+        In the order of their numbers.
+    """
+    joiner, places, since = Joiner(), volume.places(), len(store)
+    for (z, window), (numbers, rim, pieces) in zip(places, cuts, strict=False):
+        start = joiner.add(tile := volume.tile(z, window), rim, pieces)
+        if seams := [seam for seam in (z, z + 1) if 0 < seam < volume.shape[0]]:
+            face = numbers.unpacked()
+            for seam in seams:
+                joiner.meet(("Z", seam), face, start)
+        store.add(tile, numbers, range(start + 1, start + 1 + len(pieces)))
+        progress((len(store) - since) / len(places) * (_JOINING_SHARE if numbering.split else 1))
+
+    def in_order(objects: Pieces, before: int) -> Pieces:
+        order = np.argsort(objects["first"])
+        order = order[objects["pixels"][order] >= numbering.min_size]
+        ids = np.zeros(len(objects), ID_TYPE)
+        ids[order] = np.arange(len(order)) + before + 1
+        store.renumber(ids, since)
+        return objects[order]
+
+    objects, owners = joiner.joined()
+    store.renumber(owners + 1, since)
+    if numbering.split:
+        splitting = part_of(progress, _JOINING_SHARE, 1)
+        objects = split_objects(volume, store, since, in_order(objects, 0), splitting)
+    return in_order(objects, before)

@@ -4,22 +4,26 @@ Each pixel's depth is its distance from the object's outline. A watershed gives 
 its basin, and basins merge again unless the pass between them is clearly lower than both peaks.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.blocks import Integers
 from ...core.method import Progress
-from ..measuring.tally import Tally, chosen, stacked, tally_of
-from ..measuring.volumes import Volume
+from ...data.windows import Tile
+from ..tiling.result import Result
+from ..tiling.stored import Packed, TileStore
 from ..tiling.tiles import in_parallel
-from .components import pieces_of, runs_of
+from .components import Pieces, components_of, pieces_of, runs_of
+from .tally import tally_of
+from .volumes import Volume
 
 #: An object whose box holds more pixels than this stays whole.
 MAX_SPLIT_PIXELS = 8_000_000
+# Small objects are split together, in boxes of about this size, to spread the cost of a call.
 _GROUP_PIXELS = 1_000_000
 # A neck is narrower than the smaller body by this share of its radius, and by more than the
 # pixel that a jagged outline accounts for.
@@ -28,10 +32,31 @@ _NECK_SHARE, _NECK_PIXELS = 0.1, 1.0
 _FLAW_COUNT, _FLAW_SHARE = 3, 0.15
 
 
-def split_objects(volume: Volume, objects: Tally, progress: Progress) -> Tally:
-    """Each object is read again whole, so the tiles that found it have no say in the cuts."""
+def split_objects(
+    volume: Volume, store: TileStore, since: int, objects: Pieces, progress: Progress
+) -> Pieces:
+    """Cut a volume's objects into parts. Each is read whole, so tiles have no say in the cuts.
+
+    Parameters
+    ----------
+    volume : Volume
+    store : TileStore
+        Holds the objects, numbered from 1; and afterwards the parts, likewise.
+    since : int
+        The volume's first patch in the store.
+    objects : (n,) array of `PIECE`
+    progress : callable
+
+    Returns
+    -------
+    (n_parts,) array of `PIECE`
+    """
+    ids = Result(volume.layout, store.read, volume.tile_shape, (), {}, False, volume.shape[1:])
+    tiles = [volume.tile(*place) for place in volume.places()]
+    tally = tally_of(ids, len(objects), "ZYX", tiles=tiles)
     low, high = (
-        np.stack([objects[end, axis] for axis in "ZYX"], axis=1).astype(np.int64)
+        np.stack([tally[end, axis] for axis in "ZYX"], axis=1).astype(np.int64)
+        - (volume.at.get("Z", 0), 0, 0)
         for end in ("min", "max")
     )
     low, high = np.maximum(low - 1, 0), np.minimum(high + 2, volume.shape)
@@ -39,16 +64,20 @@ def split_objects(volume: Volume, objects: Tally, progress: Progress) -> Tally:
     too_large = sizes > MAX_SPLIT_PIXELS
     groups = [np.array([each]) for each in np.flatnonzero((sizes > _GROUP_PIXELS) & ~too_large)]
     groups += _neighbours(np.flatnonzero((sizes <= _GROUP_PIXELS) & ~too_large), low, high)
-    firsts = objects["min", "first"].astype(np.int64)
-    jobs = ((low[each].min(axis=0), high[each].max(axis=0), firsts[each]) for each in groups)
-    tallies = [chosen(objects, too_large)]
+    jobs = ((low[each].min(axis=0), high[each].max(axis=0), each + 1) for each in groups)
+    found, patches, count = [objects[too_large]], [], too_large.sum()
+    found[0]["unsplit"] = True
     # The distance transform holds Python's lock, so more at once would only cost memory.
-    for done, tally in enumerate(in_parallel(partial(_split_box, volume), jobs, ahead=2), 1):
-        tallies.append(tally)
-        progress(done / len(groups))
-    parts = stacked(tallies)
-    parts["max", "unsplit"] = 1.0 * (np.arange(len(parts["min", "first"])) < too_large.sum())
-    return chosen(parts, np.argsort(parts["min", "first"]))
+    for planes, parts in in_parallel(partial(_split_box, volume, store), jobs, ahead=2):
+        parts["label"] = objects["label"][parts["label"] - 1]
+        patches += [(*plane, range(count + 1, count + 1 + len(parts))) for plane in planes]
+        progress(len(found) / len(groups))
+        found.append(parts)
+        count += len(parts)
+    store.renumber(np.cumsum(too_large) * too_large, since)
+    for patch in patches:
+        store.add(*patch)
+    return np.concatenate(found)
 
 
 def _neighbours(members: Integers, low: Integers, high: Integers) -> Iterator[Integers]:
@@ -65,44 +94,40 @@ def _neighbours(members: Integers, low: Integers, high: Integers) -> Iterator[In
         yield from _neighbours(half, low, high)
 
 
-def _split_box(volume: Volume, job: tuple[Integers, Integers, Integers]) -> Tally:
+def _split_box(
+    volume: Volume, store: TileStore, job: tuple[Integers, Integers, Integers]
+) -> tuple[list[tuple[Tile, Packed]], Pieces]:
+    """Each plane of the members' parts, and the parts with their member's id for a label."""
     from scipy import ndimage
 
-    low, high, firsts = job
+    low, high, members = job
     (near, top, left), (far, bottom, right) = low.tolist(), high.tolist()
-    depths, window = range(near, far), (slice(top, bottom), slice(left, right))
-    labels = volume.labels(depths, window)
-    found, count = pieces_of(labels)
-    seeds = tuple(np.unravel_index(firsts, volume.shape) - low[:, np.newaxis])
-    wanted = np.zeros(count + 1, np.int32)
-    wanted[found[seeds]] = _sets_apart(found, count, found[seeds])
-    sets = wanted[found]
-
-    spacing = volume.result.spacing
-    steps = np.array([spacing.get(axis, spacing.get("X", 1)) for axis in "ZYX"])
-    numbers, count = np.zeros(labels.shape, np.int32), 0
+    tiles = [volume.tile(z, np.s_[top:bottom, left:right]) for z in range(near, far)]
+    ids = np.concatenate([store.read(tile) for tile in tiles])
+    sets = _sets_apart(ids, members)[ids]
+    steps = np.array([volume.spacing.get(axis, volume.spacing.get("X", 1)) for axis in "ZYX"])
+    numbers, count = np.zeros(ids.shape, np.int32), 0
     for number, box in enumerate(ndimage.find_objects(sets), start=1):
         box = tuple(slice(max(span.start - 1, 0), span.stop + 1) for span in box)
         mask = sets[box] == number
         parts = cut_at_necks(mask, steps / steps[1:].max())
         numbers[box][mask] = parts[mask] + count
         count += int(parts.max())
-    return tally_of(
-        numbers, count, labels, volume.channels(depths, window), low.tolist(), volume.shape
-    )
+    planes = [(tile, Packed.of(numbers[z : z + 1])) for z, tile in enumerate(tiles)]
+    return planes, pieces_of(runs_of(numbers), ids, low.tolist(), volume.shape)
 
 
-def _sets_apart(found: Integers, count: int, members: Integers) -> Integers:
-    """A set for each member, from 1, with no two in a set that touch. A set is cut in one go."""
-    touching: list[set[int]] = [set() for _ in range(count + 1)]
-    for one, other in np.unique(_contacts(found)[0], axis=1).T.tolist():
-        touching[one].add(other)
-        touching[other].add(one)
-    sets: dict[int, int] = {}
+def _sets_apart(ids: Integers, members: Integers) -> Integers:
+    """By id, a set for each member, from 1. No two in a set touch, so a set is cut in one go."""
+    touching = defaultdict(list)
+    for one, other in np.unique(_contacts(ids)[0], axis=1).T.tolist():
+        touching[one].append(other)
+        touching[other].append(one)
+    sets = np.zeros(ids.max() + 1, np.int32)
     for member in members.tolist():
-        taken = {sets.get(other) for other in touching[member]}
+        taken = {sets[other] for other in touching[member]}
         sets[member] = next(number for number in range(1, len(taken) + 2) if number not in taken)
-    return np.array(list(sets.values()))
+    return sets
 
 
 def _contacts(numbers: Integers) -> tuple[Integers, Integers]:
@@ -117,14 +142,14 @@ def _contacts(numbers: Integers) -> tuple[Integers, Integers]:
     return numbers.ravel()[both], both
 
 
-def cut_at_necks(mask: NDArray[np.bool_], steps: NDArray[Any]) -> Integers:
+def cut_at_necks(mask: NDArray[np.bool_], steps: NDArray[np.float64]) -> Integers:
     """The parts of a (Z, Y, X) mask, numbered from 1. ``steps`` is the distance between pixels."""
     from scipy import ndimage
     from skimage.segmentation import watershed
 
     inside = mask if len(mask) > 1 else mask[0]
     if (solid := _without_flaws(inside)).all():
-        return pieces_of(mask)[0]
+        return components_of(mask)
     depth = ndimage.distance_transform_edt(solid, steps[-inside.ndim :])
     basins = watershed(-depth, mask=solid)
     peaks = np.zeros(basins.max() + 1)
@@ -136,18 +161,18 @@ def cut_at_necks(mask: NDArray[np.bool_], steps: NDArray[Any]) -> Integers:
     keys = pairs.min(axis=0).astype(np.int64) * len(peaks) + pairs.max(axis=0)
     order = order[np.sort(np.unique(keys[order], return_index=True)[1])]
     owners = _merged(peaks.tolist(), pairs[:, order].T.tolist(), passes[order].tolist())
-    return pieces_of(np.array(owners, np.int32)[basins] * inside)[0].reshape(mask.shape)
+    return components_of(np.array(owners, np.int32)[basins] * inside).reshape(mask.shape)
 
 
 def _without_flaws(mask: NDArray[np.bool_]) -> NDArray[np.bool_]:
     """Left open, a hole would look like a pair of necks."""
-    gaps, count = pieces_of(~mask)
-    enclosed = np.arange(count + 1) > 0
+    gaps = components_of(~mask)
+    enclosed = np.arange(gaps.max() + 1) > 0
     for axis in range(gaps.ndim):
         enclosed[gaps.take([0, -1], axis)] = False
     if not enclosed.any():
         return mask
-    runs, bodies = runs_of(gaps), pieces_of(mask)[0].ravel()
+    runs, bodies = runs_of(gaps), components_of(mask).ravel()
     holes, first_runs = np.unique(runs.values, return_index=True)
     holes, first_runs = holes[enclosed[holes]], first_runs[enclosed[holes]]
     owners = bodies[runs.starts[first_runs] - 1]

@@ -2,24 +2,22 @@
 
 import copy
 import uuid
-from collections import defaultdict
 from dataclasses import dataclass, replace
 from itertools import product
-from operator import getitem
 from typing import Any
 
 import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import DataNode, List, Task, TaskRef
-from numpy.typing import NDArray
+from dask.task_spec import DataNode, Task, TaskRef
 
+from ...core.blocks import Array, Integers
 from ...core.outputs import OutputKind
-from ...data.windows import Tile, shape_of
-from ..objects.numbering import NUMBER_TYPE, Outline, cut, lookups
+from ...data.arrays import Sliceable
+from ...data.windows import Tile
+from ..objects.lazy import lazy_objects
+from ..objects.numbering import Numbering
 from ..tiling.blas import one_blas_thread
-from ..tiling.result import Layout
-from ..tiling.stored import Packed
 from .prediction import LABELS, PROBABILITIES, Prediction
 
 
@@ -30,9 +28,9 @@ class _Chunks:
     shape: tuple[int, ...]
     dtype: np.dtype
     #: Each chunk's first index, and its values.
-    pieces: tuple[tuple[tuple[int, ...], Any], ...] = ()
+    pieces: tuple[tuple[tuple[int, ...], Sliceable], ...] = ()
 
-    def __getitem__(self, index: tuple[slice, ...]) -> NDArray[Any]:
+    def __getitem__(self, index: tuple[slice, ...]) -> Array:
         start, stop, _ = np.transpose(
             [s.indices(n) for s, n in zip(index, self.shape, strict=True)]
         )
@@ -45,7 +43,7 @@ class _Chunks:
         return result
 
 
-def _reading(prediction: Prediction, levels: tuple[Any, ...]) -> Prediction:
+def _reading(prediction: Prediction, levels: tuple[Sliceable, ...]) -> Prediction:
     grid = prediction.reader.grid
     other = copy.copy(prediction)
     image = replace(grid.image, levels=levels)
@@ -57,17 +55,23 @@ def _reading(prediction: Prediction, levels: tuple[Any, ...]) -> Prediction:
 
 
 def _compute(
-    prediction: Prediction, output: str, tile: Tile, origins: list[Any], *chunks: Any
-) -> NDArray[Any]:
+    prediction: Prediction,
+    output: str,
+    tile: Tile,
+    origins: list[tuple[int, ...]],
+    *chunks: Sliceable,
+) -> Array:
     if chunks:
         pieces = tuple(zip(origins, chunks, strict=True))
-        levels = tuple(replace(level, pieces=pieces) for level in prediction.image.levels)
+        levels = tuple(_Chunks(a.shape, a.dtype, pieces) for a in prediction.image.levels)
         prediction = _reading(prediction, levels)
     with one_blas_thread():
         return prediction.layout(output).placed(tile, prediction.compute(tile, output))[1]
 
 
-def _chunks_under(prediction: Prediction, tile: Tile, edges: list[Any]) -> list[tuple[int, ...]]:
+def _chunks_under(
+    prediction: Prediction, tile: Tile, edges: list[Integers]
+) -> list[tuple[int, ...]]:
     reader, image = prediction.reader, prediction.image
     window = reader.grid.source(reader.with_border(prediction.block_window(tile.window)))
     planes = reader.planes_around(tile.plane)
@@ -84,35 +88,6 @@ def _chunks_under(prediction: Prediction, tile: Tile, edges: list[Any]) -> list[
     return list(product(*ranges))
 
 
-def _number(graph: dict[Any, Any], tiles: dict[Any, Tile], layout: Layout) -> None:
-    """Put numbers in the place of each tile's mask. A plane waits for no other plane."""
-    planes = defaultdict(list)
-    for key, tile in tiles.items():
-        planes[tile.plane].append(key)
-    for keys in planes.values():
-        joined = (f"joined-{keys[0][0]}", *keys[0][1:])
-        outlines = []
-        for position, key in enumerate(keys):
-            pieces, outline = ((f"{step}-{key[0]}", *key[1:]) for step in ("pieces", "outline"))
-            graph[pieces] = Task(pieces, _cut, layout, tiles[key], graph[key])
-            graph[outline] = Task(outline, getitem, TaskRef(pieces), 0)
-            graph[key] = Task(key, _numbers, layout, TaskRef(pieces), TaskRef(joined), position)
-            outlines.append(TaskRef(outline))
-        graph[joined] = Task(joined, lookups, List(*outlines))
-
-
-def _cut(layout: Layout, tile: Tile, mask: NDArray[Any]) -> tuple[Outline, Packed]:
-    rows_first = mask if layout.axes.index("Y") < layout.axes.index("X") else mask.T
-    return cut(tile, rows_first.reshape(shape_of(tile.window)), layout.plane_shape[1])
-
-
-def _numbers(
-    layout: Layout, pieces: tuple[Outline, Packed], joined: list[Any], position: int
-) -> NDArray[Any]:
-    outline, packed = pieces
-    return layout.placed(outline.tile, joined[position][packed.unpacked()])[1]
-
-
 def _masks(prediction: Prediction) -> da.Array:
     """A few classes to a chunk, so that one mask of thousands costs little more than the labels."""
     labels = lazy_result(prediction, LABELS)
@@ -121,37 +96,41 @@ def _masks(prediction: Prediction) -> da.Array:
 
 
 def lazy_result(prediction: Prediction, output: str) -> da.Array:
-    """Each task depends on just the chunks of a dask image that it reads, as a cluster needs."""
+    """One output as a dask array. Nothing is computed yet.
+
+    Each task depends on just the chunks of a dask image that it reads, as a cluster needs.
+
+    Returns
+    -------
+    dask array
+        Shaped as ``prediction.layout(output)`` says, with a chunk for each tile.
+    """
     if output == PROBABILITIES and prediction.model.fitted.crisp:
         return _masks(prediction)
     layout, image = prediction.layout(output), prediction.image
     # napari caches by name, so each prediction needs a new one.
     name = f"nnseg-{output}-{uuid.uuid4().hex}"
-    source, shared, edges = image.levels[prediction.level], prediction, []
+    source: Any = image.levels[prediction.level]
+    shared, edges = prediction, []
     if prediction.reads_dask:
         edges = [np.cumsum([0, *sizes]) for sizes in source.chunks]
         shared = _reading(prediction, tuple(_Chunks(a.shape, a.dtype) for a in image.levels))
-    steps = dict.fromkeys(image.plane_axes, 1) | dict(
-        zip("YX", prediction.tile_shape(output), strict=True)
-    )
+    result = prediction.tiled(output)
     shared_key = f"model-{name}"
     graph: dict[Any, Any] = {shared_key: DataNode(shared_key, shared)}
-    tiles = {}
-    for tile in prediction.tiled(output).tiles():
-        index = image.index(*tile)
-        key = (name, *(index[a].start // steps[a] if a in index else 0 for a in layout.axes))
+    for tile in result.tiles():
+        key = (name, *layout.chunk_index(tile, result.tile_shape))
         under = _chunks_under(prediction, tile, edges) if edges else []
         origins = [tuple(int(along[i]) for along, i in zip(edges, at, strict=True)) for at in under]
         needed = [TaskRef((source.name, *at)) for at in under]
         graph[key] = Task(key, _compute, TaskRef(shared_key), output, tile, origins, *needed)
-        tiles[key] = tile
-    dtype = layout.dtype
-    if layout.kind is OutputKind.OBJECTS:
-        _number(graph, tiles, layout)
-        dtype = NUMBER_TYPE
-    return da.Array(
+    steps = dict.fromkeys(image.plane_axes, 1) | dict(zip("YX", result.tile_shape, strict=True))
+    array = da.Array(
         HighLevelGraph.from_collections(name, graph, dependencies=[source] if edges else []),
         name,
         da.core.normalize_chunks(tuple(steps.get(axis, -1) for axis in layout.axes), layout.shape),
-        meta=np.empty((0,) * len(layout.shape), dtype),
+        meta=np.empty((0,) * len(layout.shape), layout.dtype),
     )
+    if layout.kind is OutputKind.OBJECTS:
+        return lazy_objects(array, result, Numbering(restart=True))
+    return array

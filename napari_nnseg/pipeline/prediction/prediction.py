@@ -17,7 +17,7 @@ from ...data.coordinates import nearest, rescaled
 from ...data.image import Image
 from ...data.marks import Marks
 from ...data.windows import Tile, around_nonzero, grown, relative, shape_of, shifted
-from ..objects.numbering import numbered
+from ..objects.numbering import Numbering, find_objects
 from ..tiling.result import Layout, Result
 from ..tiling.tiles import TILE_STEP, even_tile_shape, thread_count, tile_side
 
@@ -115,11 +115,9 @@ class Prediction:
     ) -> Result:
         """Nothing is computed yet, unless the output is of regions: numbering them takes a pass."""
         result = self.tiled(output)
-        return (
-            numbered(result, progress, executor)
-            if result.layout.kind is OutputKind.OBJECTS
-            else result
-        )
+        if result.layout.kind is OutputKind.OBJECTS:
+            return find_objects(result, Numbering(restart=True), progress, executor).ids
+        return result
 
     def array(self, output: str = LABELS, progress: Progress | None = None) -> NDArray[Any]:
         if self.layout(output).kind is OutputKind.OBJECTS:

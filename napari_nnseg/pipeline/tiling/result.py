@@ -1,7 +1,7 @@
 """A result that may be larger than memory: what writers and measurements work from."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
@@ -39,6 +39,12 @@ class Layout(NamedTuple):
     @property
     def plane_shape(self) -> tuple[int, int]:
         return self.sizes["Y"], self.sizes["X"]
+
+    def chunk_index(self, tile: Tile, tile_shape: tuple[int, int]) -> tuple[int, ...]:
+        """A tile's place along each axis, in an array that has a chunk for each tile."""
+        cell = (span.start // size for span, size in zip(tile.window, tile_shape, strict=True))
+        index = dict(zip(self.plane_axes + "YX", (*tile.plane, *cell), strict=True))
+        return tuple(index.get(axis, 0) for axis in self.axes)
 
     def placed(self, tile: Tile, values: NDArray[Any]) -> tuple[tuple[slice, ...], NDArray[Any]]:
         """An index into the whole result, and a tile's values with the whole result's axes."""
@@ -95,7 +101,7 @@ class Result:
         tiles: Sequence[Tile] | None = None,
         progress: Progress | None = None,
         executor: Executor | None = None,
-    ) -> Iterator[tuple[Tile, NDArray[Any]]]:
+    ) -> Generator[tuple[Tile, NDArray[Any]]]:
         """`compute` each tile, on all cores, in order and in bounded memory."""
         tiles = self.tiles() if tiles is None else tiles
         results = in_parallel(self.compute, tiles, executor)

@@ -3,7 +3,8 @@
 import tempfile
 import threading
 import weakref
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
 from functools import partial
@@ -13,8 +14,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ...core.blocks import Window
 from ...core.method import Progress
-from ...data.windows import Plane, Tile, overlap, relative, shape_of
+from ...data.windows import Plane, Tile, area, overlap, relative, shape_of
 from .result import Result
 
 # Past this, the tiles move to a temporary file.
@@ -38,12 +40,24 @@ class Packed(NamedTuple):
         return np.frombuffer(zstd_decode(self.content), self.dtype).reshape(self.shape)
 
 
+class _Patch(NamedTuple):
+    window: Window
+    #: Where its content lies in the store's file.
+    start: int
+    length: int
+    #: Without the content.
+    packed: Packed
+    #: What each of its values stands for.
+    lookup: NDArray[Any] | None
+
+
 class TileStore:
-    """Takes the tiles of one grid, and gives any window."""
+    """Takes patches that cover a result, and gives any window. Patches that overlap add up."""
 
     def __init__(self, tile_shape: tuple[int, int], content: bytes = b"") -> None:
         self._tile_shape = tile_shape
-        self._places: dict[tuple[Plane, int, int], tuple[Any, ...]] = {}
+        self._patches: list[_Patch] = []
+        self._cells: dict[tuple[Plane, int, int], list[int]] = defaultdict(list)
         self._lock = threading.Lock()
         self._file = tempfile.SpooledTemporaryFile(_MEMORY_BYTES)  # noqa: SIM115
         weakref.finalize(self, self._file.close)
@@ -52,41 +66,55 @@ class TileStore:
     def __reduce__(self) -> tuple[Any, ...]:
         with self._lock:
             self._file.seek(0)
-            return TileStore, (self._tile_shape, self._file.read()), {"_places": self._places}
+            state = {"_patches": self._patches, "_cells": self._cells}
+            return TileStore, (self._tile_shape, self._file.read()), state
 
-    def add(self, tile: Tile, packed: Packed) -> None:
+    def __len__(self) -> int:
+        return len(self._patches)
+
+    def add(self, tile: Tile, packed: Packed, numbers: range | None = None) -> None:
+        """Keep any window's (depth, rows, columns). With ``numbers``, 1, 2, ... stand for those."""
+        lookup = (
+            None if numbers is None else np.r_[0, numbers.start : numbers.stop].astype(np.uint32)
+        )
         with self._lock:
-            start = self._file.seek(0, 2)
-            length = self._file.write(packed.content)
-        self._places[_key(tile)] = tile.window, start, length, packed._replace(content=b""), None
+            start, length = self._file.seek(0, 2), self._file.write(packed.content)
+            for cell in self._cells_under(tile):
+                self._cells[cell].append(len(self))
+            empty = packed._replace(content=b"")
+            self._patches.append(_Patch(tile.window, start, length, empty, lookup))
 
-    def translate(self, tile: Tile, lookup: NDArray[Any]) -> None:
-        """From now on the tile's values stand for these entries."""
-        self._places[_key(tile)] = *self._places[_key(tile)][:-1], lookup
+    def renumber(self, numbers: NDArray[Any], since: int) -> None:
+        """In the patches from ``since`` on, n becomes ``numbers[n - 1]``, and 0 stays 0."""
+        table = np.append(0, numbers)
+        for patch in self._patches[since:]:
+            if patch.lookup is not None:
+                patch.lookup[:] = table[patch.lookup]
 
     def read(self, tile: Tile) -> NDArray[Any]:
-        corners = (
-            range(span.start // size * size, span.stop, size)
-            for span, size in zip(tile.window, self._tile_shape, strict=True)
-        )
+        """(depth, rows, columns)."""
         result = np.empty(0)
-        for top, left in product(*corners):
-            window, start, length, packed, lookup = self._places[tile.plane, top, left]
+        for index in {index for cell in self._cells_under(tile) for index in self._cells[cell]}:
+            window, start, length, packed, lookup = self._patches[index]
+            if not area(shared := overlap(window, tile.window)):
+                continue
             with self._lock:
                 self._file.seek(start)
                 packed = packed._replace(content=self._file.read(length))
-            shared = overlap(window, tile.window)
             values = packed.unpacked()[:, *relative(shared, window)]
             if lookup is not None:
                 values = lookup[values]
             if not result.size:
-                result = np.empty((len(values), *shape_of(tile.window)), values.dtype)
-            result[:, *relative(shared, tile.window)] = values
+                result = np.zeros((len(values), *shape_of(tile.window)), values.dtype)
+            result[:, *relative(shared, tile.window)] += values
         return result
 
-
-def _key(tile: Tile) -> tuple[Plane, int, int]:
-    return tile.plane, tile.window[0].start, tile.window[1].start
+    def _cells_under(self, tile: Tile) -> Iterator[tuple[Plane, int, int]]:
+        rows, columns = (
+            range(span.start // size, -(-span.stop // size))
+            for span, size in zip(tile.window, self._tile_shape, strict=True)
+        )
+        return product([tile.plane], rows, columns)
 
 
 def mapped(
@@ -94,9 +122,10 @@ def mapped(
     work: Callable[[Tile], Any],
     progress: Progress | None = None,
     executor: Executor | None = None,
+    tiles: Sequence[Tile] | None = None,
 ) -> Iterator[tuple[Tile, Any]]:
     """As `Result.stream`, with other work for each tile."""
-    return replace(result, compute=work).stream(progress=progress, executor=executor)
+    return replace(result, compute=work).stream(tiles, progress, executor)
 
 
 def stored(

@@ -3,7 +3,7 @@
 import math
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import TypeVar
@@ -53,7 +53,7 @@ def in_parallel(
     items: Iterable[Item],
     executor: Executor | None = None,
     ahead: int | None = None,
-) -> Iterator[Result]:
+) -> Generator[Result]:
     """``map`` on a thread per core, or on ``executor``, in order.
 
     Only ``ahead`` results are ever waiting, which bounds memory; an executor may have its own

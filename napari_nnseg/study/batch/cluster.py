@@ -8,16 +8,20 @@ import warnings
 from collections.abc import Callable, Iterator
 from concurrent.futures import Executor, Future
 from contextlib import contextmanager
-from typing import Any
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
 
 from ... import __version__
 from ...pipeline.tiling.blas import one_blas_thread
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 
 class Cluster(Executor):
     """An executor that sends its work, with the model inside, once rather than with each item."""
 
-    def __init__(self, client: Any) -> None:
+    def __init__(self, client: "Client") -> None:
         self._client, self._executor = client, client.get_executor(pure=False)
         self._work: Callable[..., Any] | None = None
         self._sent = None
@@ -41,7 +45,7 @@ class Cluster(Executor):
             # As a task, not scattered data: the scheduler can then make it again if a worker dies.
             self._sent = self._send(pickle.dumps(work))
             self._work = work
-        return self._executor.submit(_nnseg, self._sent, _Whole(item, named))
+        return self._executor.submit(_nnseg, self._sent, SimpleNamespace(item=item, named=named))
 
     def _send(self, content: bytes) -> Any:
         with warnings.catch_warnings():
@@ -54,14 +58,8 @@ class Cluster(Executor):
         self._executor.shutdown(wait)
 
 
-class _Whole:
-    """Keeps dask from searching the arguments for tasks and keys."""
-
-    def __init__(self, item: tuple[Any, ...], named: dict[str, Any]) -> None:
-        self.item, self.named = item, named
-
-
-def _nnseg(work: Callable[..., Any], given: _Whole) -> Any:
+def _nnseg(work: Callable[..., Any], given: SimpleNamespace) -> Any:
+    """In a namespace, the arguments are not searched by dask for tasks and keys."""
     with one_blas_thread():
         return work(*given.item, **given.named)
 
@@ -84,7 +82,7 @@ def active_cluster() -> Iterator[Cluster | None]:
         cluster.shutdown(wait=False)
 
 
-def _check_workers(client: Any) -> None:
+def _check_workers(client: "Client") -> None:
     for worker, found in client.run(_version, on_error="return").items():
         if isinstance(found, ImportError) or (isinstance(found, str) and found != __version__):
             raise ValueError(
@@ -97,7 +95,7 @@ def _version() -> str:
     return __version__
 
 
-def connect(address: str) -> Any:
+def connect(address: str) -> "Client":
     """A client, which is the active one until it is closed."""
     try:
         from distributed import Client

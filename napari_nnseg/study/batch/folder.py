@@ -39,6 +39,8 @@ class Task(NamedTuple):
 
 
 class BatchFolder:
+    """Refuses at once a folder whose summary this job's rows do not belong in."""
+
     def __init__(self, path: Path, job: Job, model_name: str, overwrite: bool) -> None:
         self.path, self.job, self.overwrite = path, job, overwrite
         self.ledger, self.summary_path = Ledger(path), path / SUMMARY
@@ -97,6 +99,7 @@ class BatchFolder:
         return Task(source, stem, source_stamp, recipe, present, in_the_way - wanted.keys(), kept)
 
     def drafts(self) -> AbstractContextManager[Path]:
+        """A hidden folder to write in, on the same disk as the results."""
         return scratch_folder(self.ledger.home)
 
     def publish(self, task: Task, outcome: Outcome, drafts: Path) -> None:
@@ -145,6 +148,7 @@ class BatchFolder:
         return [place | row for row in record.rows]
 
     def write_summary(self, table: "pd.DataFrame") -> None:
+        """Replace summary.csv in one step."""
         with self.drafts() as drafts:
             write_table(table, drafts / SUMMARY)
             self.ledger.replace(self.summary_path, drafts / SUMMARY)

@@ -5,7 +5,7 @@ import math
 import tempfile
 from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from pathlib import Path
@@ -17,7 +17,7 @@ from ... import __version__
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
-from ...data.annotations import as_annotations
+from ...data.annotations import AnnotationsLike, as_annotations
 from ...data.image import as_image
 from ...io.annotations.files import read_annotations
 from ...io.images.opening import read_image
@@ -29,9 +29,13 @@ from .ledger import digest, digest_of
 from .names import annotations_for, is_folder
 
 OBJECTS = "objects"
+#: Annotations, a mask or their file, for all images; or a folder with a file for each.
+Drawn = AnnotationsLike | Path | None
 
 
 class Outcome(NamedTuple):
+    """What one input gave, beside its files."""
+
     source_digest: str
     rows: list[dict[str, Any]]
     notes: list[str]
@@ -46,13 +50,10 @@ class Job:
     series: int | None
     pixel_size: float | None
     spacing: Mapping[str, float] | None
-    #: None, annotations, a mask or their file, for all images; or a folder with a file for each.
-    within: Any
-    regions: Any
-    ignored: tuple[int, ...]
-    objects: bool
-    min_size: int
-    split: bool
+    within: Drawn
+    regions: Drawn
+    #: Without the regions, which may differ from image to image.
+    measuring: Measuring
     outputs: tuple[str, ...]
     suffix: str
 
@@ -66,15 +67,17 @@ class Job:
     def study(self) -> str:
         """Rows of one summary must agree in this."""
         drawn = [_digest_of_marks(each) for each in (self.within, self.regions)]
-        return digest_of([self.model_digest, self.ignored, drawn])
+        return digest_of([self.model_digest, self.measuring.ignore, drawn])
 
     def recipe(self, source: Path) -> str:
-        folders = filter(is_folder, (self.within, self.regions))
+        """A digest of all that an input's labels and rows depend on, but for its pixels."""
+        folders = (each for each in (self.within, self.regions) if is_folder(each))
         drawn = [digest(annotations_for(source, folder)) for folder in folders]
         reading = [self.axes and self.axes.upper(), self.series, self.pixel_size, self.spacing]
         return digest_of([self.study, reading, drawn])
 
     def file_name(self, stem: str, output: str) -> str:
+        """What one output of the input with that stem is called."""
         if output == OBJECTS:
             return f"{stem}_{output}.csv"
         extra = self.model.fitted.extras.get(output)
@@ -88,11 +91,12 @@ class Job:
     def files(self, stem: str) -> dict[str, str]:
         """By name, the settings that only that file depends on."""
         files = {self.file_name(stem, output): "" for output in (LABELS, *self.outputs)}
-        if self.objects:
-            files[self.file_name(stem, OBJECTS)] = f"min_size={self.min_size:g} split={self.split}"
+        if (how := self.measuring).objects:
+            files[self.file_name(stem, OBJECTS)] = f"min_size={how.min_size:g} split={how.split}"
         return files
 
     def bound(self, source: Path) -> Prediction:
+        """The model on an input."""
         image = read_image(source, self.axes, self.series)
         image = as_image(image, None, self.pixel_size, self.spacing)
         return self.model.on(image, within=_marks_for(source, self.within))
@@ -114,7 +118,7 @@ class Job:
         if sum(math.prod(each.shape) * each.dtype.itemsize for each in layouts) > max_bytes:
             return None
         files = {name: folder / self.file_name(stem, name) for name in (LABELS, *self.outputs)}
-        measuring = Measuring(True, self.objects, regions, self.ignored, self.min_size, self.split)
+        measuring = replace(self.measuring, regions=regions)
         tables = write_outputs(prediction, files, measuring, False, progress, executor)
         if tables.objects is not None:
             tables.objects.insert(0, "file", source.name)
@@ -141,13 +145,13 @@ class Job:
             return outcome and (outcome, {f.relative_to(scratch): f.read_bytes() for f in files})
 
 
-def _marks_for(source: Path, given: Any) -> Any:
+def _marks_for(source: Path, given: Drawn) -> AnnotationsLike | None:
     if not isinstance(given, Path):
         return given
     return read_annotations(annotations_for(source, given) if is_folder(given) else given)
 
 
-def _digest_of_marks(given: Any) -> Any:
+def _digest_of_marks(given: Drawn) -> object:
     if given is None or isinstance(given, Path):
         return given and ("one for each image" if is_folder(given) else digest(given))
     marks, paint = as_annotations(given, ()), hashlib.sha256()

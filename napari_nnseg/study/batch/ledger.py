@@ -33,6 +33,8 @@ class Record:
 
 
 class Ledger:
+    """The records of one folder of results."""
+
     def __init__(self, folder: Path) -> None:
         self.folder, self.home = folder, folder / LEDGER_FOLDER
         #: By the start of the results' names.
@@ -45,6 +47,7 @@ class Ledger:
                     self.records[path.stem] = record
 
     def keep(self, stem: str, record: Record) -> None:
+        """Save a record, in place of any that has its stem."""
         with replacing(self.home / f"{stem}.json") as draft:
             draft.write_text(json.dumps(asdict(record)), "utf-8")
         self.records[stem] = record
@@ -58,9 +61,11 @@ class Ledger:
         }
 
     def source_of(self, record: Record) -> Path:
+        """Where a record's input was."""
         return (self.folder / record.source).resolve()
 
     def relative(self, source: Path) -> str:
+        """An input's path as records hold it."""
         try:
             return Path(os.path.relpath(source, self.folder)).as_posix()
         except ValueError:  # On another drive.
@@ -84,7 +89,13 @@ def result_files(folder: Path) -> set[str]:
 
 
 def is_unchanged(source: Path, record: Record) -> bool:
+    """Whether an input has the content that its record was made from."""
     return stamp(source) == record.source_stamp or digest(source) == record.source_digest
+
+
+def size_on_disk(path: Path) -> int:
+    """The bytes in a file or folder."""
+    return sum(file.stat().st_size for _, file in _files(path))
 
 
 def stamp(path: Path) -> str:
@@ -98,7 +109,7 @@ def stamp(path: Path) -> str:
 def digest(path: Path) -> str:
     """Of the content of a file or folder."""
     files = _files(path)
-    if sum(file.stat().st_size for _, file in files) > _DIGEST_BYTES:
+    if size_on_disk(path) > _DIGEST_BYTES:
         return digest_of([(name, f.stat().st_size, f.stat().st_mtime_ns) for name, f in files])
     parts = []
     for name, file in files:
@@ -107,7 +118,8 @@ def digest(path: Path) -> str:
     return digest_of(parts) if path.is_dir() else parts[0][1]
 
 
-def digest_of(value: Any) -> str:
+def digest_of(value: object) -> str:
+    """The SHA-256 of a value as JSON."""
     return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
 
 

@@ -8,7 +8,7 @@ from functools import cache
 from itertools import count
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TypeGuard
 
 from ...io.annotations.files import SHAPE_SUFFIXES
 from ...io.images.opening import (
@@ -29,10 +29,12 @@ Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
 
 
 def stem_of(path: Path) -> str:
+    """A file's name without its suffix, or its ".ome"."""
     return re.sub(r"\.ome$", "", path.stem, flags=re.IGNORECASE)
 
 
-def is_folder(path: Any) -> bool:
+def is_folder(path: object) -> TypeGuard[Path]:
+    """Whether it is the path of a folder that is not itself an image."""
     return isinstance(path, Path) and path.is_dir() and not is_zarr(path)
 
 

@@ -21,16 +21,18 @@ from typing import TYPE_CHECKING, Any
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...io.annotations.files import read_annotations
+from ...io.results.outputs import Measuring
 from ...pipeline.errors import message_for
 from ...pipeline.measuring.labels import ClassChoice, ignored_ids
-from ...pipeline.measuring.objects import check_min_size
 from ...pipeline.model.model import Model
+from ...pipeline.objects.numbering import Numbering
 from ...pipeline.prediction.prediction import output_kind
 from ...pipeline.tiling.blas import one_blas_thread
 from ...pipeline.tiling.tiles import thread_count
 from .cluster import Cluster, active_cluster
 from .folder import BatchFolder, Task
-from .job import Job, Outcome
+from .job import Drawn, Job, Outcome
+from .ledger import size_on_disk
 from .names import Paths, input_files, is_folder, result_stems
 
 if TYPE_CHECKING:
@@ -66,8 +68,8 @@ def predict_files(
     series: int | None = None,
     pixel_size: float | None = None,
     spacing: Mapping[str, float] | None = None,
-    within: Any = None,
-    regions: Any = None,
+    within: Drawn | str = None,
+    regions: Drawn | str = None,
     ignore: ClassChoice = (),
     objects: bool = False,
     min_size: int = 0,
@@ -104,31 +106,27 @@ def predict_files(
         Called often with the share that is done. It cancels the batch by raising.
     on_failure : callable
         Called with the file and the reason, as soon as one fails.
+
+    Returns
+    -------
+    Batch
+        The summary table, and which files were done, skipped or failed.
     """
     if isinstance(model, str | PathLike):
         raise ValueError(f"Open {model} with load() first.")
     suffix = "." + (suffix or SUFFIXES[0]).lower().lstrip(".")
     if suffix not in SUFFIXES:
         raise ValueError(f"Labels are written as one of {', '.join(SUFFIXES)}; got {suffix}.")
-    check_min_size(min_size)
+    Numbering(min_size)  # Refused once now, rather than for each image.
     names = sorted({outputs} if isinstance(outputs, str) else set(outputs))
-    job = Job(
-        model,
-        axes,
-        series,
-        pixel_size,
-        spacing,
-        _drawn(within),
-        _drawn(regions),
-        tuple(sorted(ignored_ids(model.classes, ignore))),
-        objects or split or min_size > 0,
-        min_size,
-        bool(split),
-        tuple(
-            name for name in names if output_kind(type(model.fitted), name) is not OutputKind.LABELS
-        ),
-        suffix,
+    kinds = {name: output_kind(type(model.fitted), name) for name in names}
+    extra = tuple(name for name, kind in kinds.items() if kind is not OutputKind.LABELS)
+    ignored = tuple(sorted(ignored_ids(model.classes, ignore)))
+    measuring = Measuring(
+        True, objects or split or min_size > 0, None, ignored, min_size, bool(split)
     )
+    reading = axes, series, pixel_size, spacing
+    job = Job(model, *reading, _drawn(within), _drawn(regions), measuring, extra, suffix)
     drawn = [each for each in (job.within, job.regions) if isinstance(each, Path)]
     sources = [each for each in input_files(paths) if each.resolve() not in drawn]
     if not sources:
@@ -138,7 +136,7 @@ def predict_files(
         return _Run(results, sources, cluster, progress, on_failure).finished()
 
 
-def _drawn(given: Any) -> Any:
+def _drawn(given: Drawn | str) -> Drawn:
     if not isinstance(given, str | PathLike):
         return given
     if not is_folder(path := Path(given).expanduser().resolve()):
@@ -171,7 +169,7 @@ class _Run:
             with self._alone(source):
                 self._report(0)
                 if task := self.folder.task(source, stem):
-                    self._sizes[source] = _size(source)
+                    self._sizes[source] = 1 + size_on_disk(source)
                     tasks.append(task)
                 else:
                     batch.skipped.append(source)
@@ -276,7 +274,3 @@ class _Run:
     def _check(self, _share: float) -> None:
         if self._stopped.is_set():
             raise CancelledError
-
-
-def _size(path: Path) -> int:
-    return 1 + sum(each.stat().st_size for each in (path, *path.rglob("*")) if each.is_file())

@@ -1,0 +1,100 @@
+"""Sums and extremes over each numbered object, added up a tile at a time."""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...core.blocks import Array, Integers
+from ...core.method import Progress
+from ...data.image import Image
+from ...data.windows import Tile, split
+from ..preprocessing.resolution import Grid
+from ..tiling.result import Result
+from ..tiling.stored import mapped
+from .components import runs_of
+
+#: How a column combines ("sum", "min" or "max"), and what it is of: an axis, a channel's index,
+#: or ("missing", that index) for the pixels that are not finite.
+Key = tuple[str, str | int | tuple[str, int]]
+#: Each column is (n_objects,), with the object numbered 1 first.
+Tally = dict[Key, NDArray[np.float64]]
+
+# Bounds the values of a tile of the image, however many channels it has.
+_TILE_VALUES = 16_000_000
+# fmin and fmax pass over a NaN.
+_COMBINED = {"sum": (np.add, 0), "min": (np.fmin, np.nan), "max": (np.fmax, np.nan)}
+
+
+def tally_of(
+    ids: Result,
+    count: int,
+    axes: str,
+    image: Image | None = None,
+    tiles: Sequence[Tile] | None = None,
+    progress: Progress | None = None,
+) -> Tally:
+    """Add up the positions and the intensities of each object's pixels.
+
+    Parameters
+    ----------
+    ids : Result
+        Objects numbered from 1 to ``count``.
+    axes : str
+        Those to tally positions along, such as "ZYX".
+    image : Image, optional
+        For the intensities.
+    tiles : sequence of Tile, optional
+        Where to look; by default, everywhere.
+
+    Returns
+    -------
+    Tally
+    """
+    side = math.isqrt(_TILE_VALUES // (image.n_channels if image else 1))
+    parts = [Tile(at, w) for at, whole in tiles or ids.tiles() for w in split(whole, (side, side))]
+    tally: Tally = {}
+    for _, (found, columns) in mapped(ids, partial(_tile, ids, axes, image), progress, tiles=parts):
+        for key, values in columns.items():
+            combine, start = _COMBINED[key[0]]
+            if key not in tally:
+                tally[key] = np.full(count + 1, start, np.float64)
+            combine.at(tally[key], found, values)
+    return {key: values[1:] for key, values in tally.items()}
+
+
+def _tile(ids: Result, axes: str, image: Image | None, tile: Tile) -> tuple[Integers, Tally]:
+    """The id of each run of an object in a tile, and the columns for those runs."""
+    (numbers,) = ids.compute(tile)
+    starts, lengths, values = runs_of(numbers)
+    inside = np.flatnonzero(values)
+    at, lengths = dict(zip(ids.layout.plane_axes, tile.plane, strict=True)), lengths[inside]
+    rows, columns = np.divmod(starts[inside], numbers.shape[1])
+    places = {"Y": rows + tile.window[0].start, "X": columns + tile.window[1].start}
+    tally: Tally = {}
+    for axis in axes:
+        first = np.broadcast_to(places.get(axis, at.get(axis, 0)), inside.shape).astype(float)
+        last = first + lengths - 1 if axis == "X" else first
+        tally["min", axis], tally["max", axis] = first, last
+        tally["sum", axis] = (first + last) * lengths / 2
+    if image:
+        shape = ids.layout.plane_shape
+        plane = tuple(at.get(axis, 0) for axis in image.plane_axes)
+        channels = Grid(image, image.level_for(shape), shape).read(plane, tile.window)
+        for key, by_run in _intensities(channels, starts):
+            tally[key] = by_run[inside].astype(float)
+    return values[inside].astype(np.intp), tally
+
+
+def _intensities(channels: Array, starts: Integers) -> Iterator[tuple[Key, Array]]:
+    """The columns of each run."""
+    for index, channel in enumerate(channels):
+        values = addends = channel.ravel()
+        if values.dtype.kind == "f" and not (finite := np.isfinite(values)).all():
+            yield ("sum", ("missing", index)), np.add.reduceat(~finite, starts, dtype=np.int64)
+            values, addends = np.where(finite, values, np.nan), np.where(finite, values, 0)
+        yield ("sum", index), np.add.reduceat(addends, starts, dtype=np.float64)
+        yield ("min", index), np.fmin.reduceat(values, starts)
+        yield ("max", index), np.fmax.reduceat(values, starts)
