@@ -6,6 +6,8 @@ Each public name is imported on first use, so that importing the package costs n
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from ._version import __version__ as __version__
+
 if TYPE_CHECKING:
     from .data.annotations import Annotations as Annotations
     from .data.annotations import Shape as Shape
@@ -25,8 +27,6 @@ if TYPE_CHECKING:
     from .pipeline.scripting import segment as segment
     from .pipeline.scripting import train as train
     from .study.batch.running import predict_files as predict_files
-
-__version__ = "0.1.0"
 
 _HOMES = {
     "Annotations": "data.annotations",

@@ -1,7 +1,9 @@
 import subprocess
 import sys
+from graphlib import TopologicalSorter
 from importlib.metadata import version
 
+import grimp
 import npe2
 
 import napari_nnseg as nnseg
@@ -28,3 +30,11 @@ def test_every_public_name_exists():
 def test_napari_finds_a_dock_for_every_method():
     manifest = npe2.PluginManifest.from_distribution("napari-nnseg")
     assert len(manifest.contributions.widgets) >= len(METHODS)
+
+
+def test_no_circle_of_imports_between_files():
+    """Imports inside functions and under TYPE_CHECKING count. A circle raises CycleError."""
+    graph = grimp.build_graph("napari_nnseg", cache_dir=None)
+    imports = {name: graph.find_modules_directly_imported_by(name) for name in graph.modules}
+    order = list(TopologicalSorter(imports).static_order())
+    assert order.index("napari_nnseg.core.blocks") < order.index("napari_nnseg")

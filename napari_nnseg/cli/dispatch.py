@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from typing import NoReturn
 
-from .. import __version__
+from .._version import __version__
 from ..pipeline.errors import is_expected, message_for
 from .terminal import complain
 

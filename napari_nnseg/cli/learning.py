@@ -58,7 +58,7 @@ def learn(
     for note in report.notes:
         say(note)
     if arguments.validate:
-        accuracy = held_out_accuracy(job)
+        accuracy = held_out_accuracy(job, model)
         shares = [f"{each.name} {accuracy[each.id]:.1%}" for each in classes if each.id in accuracy]
         say(f"Held-out accuracy: {', '.join(shares) or 'needs two marks of a class'}.")
     if arguments.report and report.table:

@@ -1,8 +1,9 @@
 """The pieces of an image that a method is given, to learn from and to label."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,14 @@ Array = NDArray[Any]
 Floats = NDArray[np.float32]
 Integers = NDArray[np.integer]
 Window = tuple[slice, slice]
+Features = TypeVar("Features", covariant=True)
+
+
+class Extractor(Protocol[Features]):
+    """A frozen dataclass whose features depend only on its fields and on the pixels."""
+
+    def features(self, pixels: Floats) -> Features:
+        """An array or a tuple of arrays, from (channels, rows, columns)."""
 
 
 class Context(NamedTuple):
@@ -35,12 +44,18 @@ class Block:
     pixels: Floats
     #: The rows and columns to label, with explicit starts and stops. Need not be aligned.
     inner: Window
+    #: Gives an extractor's features of some pixels, from memory if it can.
+    cache: Callable[[Extractor, Floats], Any] | None = field(default=None, kw_only=True)
 
     @property
     def shape(self) -> tuple[int, int]:
         """The shape of the result."""
         rows, columns = self.inner
         return rows.stop - rows.start, columns.stop - columns.start
+
+    def features(self, extractor: Extractor[Features]) -> Features:
+        """The features of all the block's pixels. They may be shared, so never change them."""
+        return self.cache(extractor, self.pixels) if self.cache else extractor.features(self.pixels)
 
     def padded(self, radius: int) -> Floats:
         """The inner pixels and exactly ``radius`` more on each side, mirrored past the image."""

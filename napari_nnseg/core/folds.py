@@ -51,4 +51,4 @@ def _fold_numbers(crops: Sequence[Crop]) -> list[Integers]:
 def _without(crop: Crop, held: NDArray[np.bool_]) -> Crop:
     marks = crop.marks.copy()
     marks[crop.marked.rows[held], crop.marked.columns[held]] = 0
-    return Crop(crop.pixels, crop.inner, marks)
+    return replace(crop, marks=marks)

@@ -72,18 +72,32 @@ class Method(ABC):
     ) -> Self:
         """Learn from the crops, with no other source of chance than ``rng``."""
 
+    def refit(
+        self, data: TrainingSet, options: Any, rng: np.random.Generator, progress: Progress
+    ) -> Self:
+        """As `fit`, from some of the same marks. Override it to keep features that are cached."""
+        return self.fit(data, options, rng, progress)
+
     @property
     @abstractmethod
     def context(self) -> Context:
         """What a block needs around the pixels to label."""
 
     @abstractmethod
-    def labels(self, block: Block) -> Integers:
-        """(rows, columns) unsigned: k for the k-th class, 0 for none."""
+    def classify(self, block: Block) -> tuple[Integers, Floats]:
+        """Label a block's inner pixels, in one pass.
 
-    @abstractmethod
-    def probabilities(self, block: Block) -> Floats:
-        """(classes, rows, columns), from 0 to 1."""
+        Returns
+        -------
+        labels : ndarray of shape (rows, columns)
+            Unsigned: k for the k-th class, 0 for none.
+        probabilities : ndarray of shape (classes, rows, columns)
+            From 0 to 1.
+        """
+
+    def labels(self, block: Block) -> Integers:
+        """The labels of `classify`. Override it where they can be had for less."""
+        return self.classify(block)[0]
 
     def extra(self, name: str, block: Block) -> NDArray[Any]:
         """One of `extras`."""

@@ -6,6 +6,8 @@ from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 AUTO = "auto"
+#: What an option can hold.
+Value = bool | int | float | str
 
 
 @dataclass(frozen=True)

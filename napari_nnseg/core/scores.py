@@ -29,3 +29,8 @@ def softmax(scores: Floats, axis: int = 0) -> Floats:
 def one_hot(labels: Integers, n_classes: int) -> Floats:
     """A plane per class, from labels that count from 1."""
     return np.equal.outer(np.arange(1, n_classes + 1), labels).astype(np.float32)
+
+
+def classified(scores: Floats) -> tuple[Integers, Floats]:
+    """Labels and probabilities, from scores that are log odds."""
+    return winners(scores), softmax(scores)

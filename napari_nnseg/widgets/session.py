@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from typing import cast
 
 from napari import Viewer
 from psygnal import Signal
@@ -48,7 +49,7 @@ class Session:
     def model(self) -> Model | None:
         """Behind the labels that were shown last."""
         overlay = self._subject.overlays.get(LABELS) if self._subject else None
-        return overlay.prediction.model if overlay and overlay.prediction else None
+        return cast(Model, overlay.prediction.model) if overlay and overlay.prediction else None
 
     def take(self, owner: object, listener: Listener) -> None:
         if owner is not self.owner:

@@ -85,7 +85,7 @@ def test_training_flags_reach_the_model(nnseg_says):
         "train image.png marks.png -m cpn --window 3 --pixel-size 0.5 --resolution 1 --match -o m"
     )
     model = nnseg.load("m")
-    assert model.options["window"] == 3 and model.preprocessing.match_quantiles
+    assert model.options["window"] == 3 and model.preprocessing.matching
     assert (model.preprocessing.downsample, model.preprocessing.pixel_size) == (2, 1)
 
 

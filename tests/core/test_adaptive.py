@@ -82,7 +82,10 @@ SCENES = "cells", "textures", "hairlines", "lines on textures"
 )
 def test_the_scale_suits_the_scene(name, level, broad, least):
     fitted = trained(name).fitted
-    assert (fitted.outlines and fitted.outlines.shapes.level, fitted.broad) == (level, broad)
+    assert (fitted.pixel_stage and fitted.pixel_stage.extractor.level, fitted.broad) == (
+        level,
+        broad,
+    )
     assert score(scene(name), trained(name)) > least
     assert len(fitted.report().notes) == (level is not None) + bool(broad)
 
@@ -96,13 +99,13 @@ def test_any_window_with_its_context_equals_the_whole(name):
     fitted, rng = trained(name).fitted, np.random.default_rng(0)
     assert fitted.context <= fitted.training_context(None)
     pixels = np.tile(scene(name).image / scene(name).image.max(), (1, 2, 1))
-    expected = fitted.probabilities(Block(pixels, whole(pixels.shape)))
+    expected = fitted.classify(Block(pixels, whole(pixels.shape)))[1]
     for _ in range(12):
         starts = rng.integers(pixels.shape[1:])
         stops = np.minimum(starts + rng.integers(1, 70, 2), pixels.shape[1:])
         inner = tuple(map(slice, starts, stops))
         outer = grown(inner, fitted.context, pixels.shape[1:])
-        found = fitted.probabilities(Block(pixels[:, *outer], relative(inner, outer)))
+        found = fitted.classify(Block(pixels[:, *outer], relative(inner, outer)))[1]
         assert np.abs(found - expected[:, *inner]).max() < 1e-4
 
 
@@ -231,11 +234,11 @@ def test_progress_rises_in_small_steps_and_can_cancel():
 def test_absurd_recipes_are_refused():
     fitted = trained("lines on textures").fitted
     for part, change in [
-        (fitted, {"outlines": None, "regions": None}),
+        (fitted, {"pixel_stage": None, "texture_stage": None}),
         (fitted, {"broad": (0, 7)}),
-        (fitted.outlines.shapes, {"top": 40}),
-        (fitted.outlines.diffusion, {"steps": 10**9}),
-        (fitted.regions.textures, {"filters": (10**9,) * 4}),
+        (fitted.pixel_stage.extractor, {"top_level": 40}),
+        (fitted.pixel_stage.diffusion, {"steps": 10**9}),
+        (fitted.texture_stage.extractor, {"filters": (10**9,) * 4}),
     ]:
         with pytest.raises(ValueError):
             replace(part, **change)

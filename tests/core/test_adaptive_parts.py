@@ -3,10 +3,10 @@ import pytest
 from scipy import ndimage
 
 from napari_nnseg.core.blocks import Crop
+from napari_nnseg.core.features.pyramid import blurred, doubled, pooled
+from napari_nnseg.core.methods.adaptive.derivatives import DerivativeFeatures
 from napari_nnseg.core.methods.adaptive.diffusion import Diffusion
-from napari_nnseg.core.methods.adaptive.grids import blurred, doubled, pooled
 from napari_nnseg.core.methods.adaptive.sampling import Examples, Places, drawn
-from napari_nnseg.core.methods.adaptive.shapes import Shapes
 
 
 def noise(*shape):
@@ -31,8 +31,10 @@ def test_pooling_takes_the_mean_of_each_square(times):
 def test_a_bowl_has_its_two_curvatures_in_any_direction():
     y, x = np.indices((16, 16)) - 8
     bowl = 1 + 0.003 * (0.6 * x + 0.8 * y) ** 2 + 0.001 * (0.8 * x - 0.6 * y) ** 2
-    shapes = Shapes(level=0, top=0, lift=np.zeros(1, "f4"), mixture=np.ones((1, 1), "f4"))
-    _, slope, most, least, _ = shapes.features(bowl.astype("f4")[np.newaxis] ** 2)[:, 8, 8]
+    extractor = DerivativeFeatures(
+        level=0, top_level=0, root_offset=np.zeros(1, "f4"), mixture=np.ones((1, 1), "f4")
+    )
+    _, slope, most, least, _ = extractor.features(bowl.astype("f4")[np.newaxis] ** 2)[:, 8, 8]
     assert [slope, most, least] == pytest.approx([0, 4 * 0.003, 4 * 0.001], abs=1e-5)
 
 
@@ -41,7 +43,7 @@ def test_diffusion_evens_out_each_side_of_an_edge_and_nothing_crosses_it():
     guide[..., 4:] = 10
     planes = noise(2, 6, 8) + guide
     means = planes.reshape(2, 6, 2, 4).mean((1, 3))
-    smooth = Diffusion(np.ones((1, 1), np.float32), steps=200).applied(planes, guide)
+    smooth = Diffusion(np.ones((1, 1), np.float32), steps=200, flow=0.24).applied(planes, guide)
     assert np.allclose(smooth, means.repeat(4, 1)[:, np.newaxis], atol=1e-3)
 
 

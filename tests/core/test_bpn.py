@@ -39,7 +39,7 @@ def test_labels_and_probabilities_follow_two_logistic_layers():
     assert np.array_equal(labels, outputs.argmax(-1) + 1)
     assert np.mean(labels == truth) > 0.85
     shares = np.moveaxis(outputs / outputs.sum(-1, keepdims=True), -1, 0)
-    np.testing.assert_allclose(bpn.probabilities(block_of(pixels)), shares, atol=1e-4)
+    np.testing.assert_allclose(bpn.classify(block_of(pixels))[1], shares, atol=1e-4)
 
 
 def test_the_delta_rule_is_steepest_descent_a_pattern_at_a_time():

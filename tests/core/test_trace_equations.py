@@ -99,7 +99,7 @@ def test_every_feature_is_what_its_name_says():
         for p, t in product(FULL.diametric, FULL.trace)
     }
 
-    triples = Triples(*GREY, (Scan(24, 4, 5),), 0.1, FULL)
+    triples = Triples(*GREY, (Scan(24, 4, 5, 0.85),), 0.1, FULL)
     (found,) = features(triples, [tile])
     table = triples.described(np.arange(len(found)))
     assert len(set(table["feature"])) == len(found) >= 1000
@@ -112,7 +112,7 @@ def test_every_feature_is_what_its_name_says():
 
 def test_a_coarser_scan_is_that_of_the_shrunken_tile():
     tile = np.random.default_rng(0).random((32, 32))
-    triples = Triples(*GREY, (Scan(16, 8, 9),), 0.03, STEADY)
+    triples = Triples(*GREY, (Scan(16, 8, 9, 0.85),), 0.03, STEADY)
     shrunken = tile.reshape(16, 2, 16, 2).mean(axis=(1, 3))
     np.testing.assert_allclose(features(triples, [tile]), features(triples, [shrunken]), atol=1e-3)
 

@@ -1,9 +1,12 @@
+import hashlib
 import json
 import pickle
 import subprocess
 import sys
 import zipfile
 from functools import cache
+from pathlib import Path
+from typing import get_args, get_type_hints
 
 import numpy as np
 import pytest
@@ -11,7 +14,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import napari_nnseg as nnseg
+from napari_nnseg.core.registry import method_named
 from napari_nnseg.pipeline.model import file as model_file
+from napari_nnseg.pipeline.recipe import Recipe
 from tests.scenes import EVERY_METHOD, discs
 
 IMAGE, MARKS, _ = discs(channels=3)
@@ -53,16 +58,68 @@ def test_the_file_holds_json_and_arrays_and_repeats(path):
     first = path.read_bytes()
     with zipfile.ZipFile(path) as archive:
         assert {name.rsplit(".", 1)[1] for name in archive.namelist()} == {"json", "npy"}
-        assert json.loads(archive.read("model.json"))["version"] == 1
+        assert json.loads(archive.read("model.json"))["version"] == 2
     nnseg.train(IMAGE, MARKS).save(path)
     assert path.read_bytes() == first
 
 
-def test_a_newer_version_asks_for_an_upgrade(path):
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda recipe: recipe.update(version=3), "version 3"),
+        (lambda recipe: recipe.update(method="forest"), "its method is 'forest'"),
+        (lambda recipe: recipe["fitted"].update(gamma=2), "the key 'gamma'"),
+    ],
+)
+def test_what_only_a_later_release_knows_is_named(path, change, message):
     trained("cpn").save(path)
-    rewrite(path, lambda recipe: recipe.update(version=2))
-    with pytest.raises(ValueError, match=r"version 2.*Upgrade"):
+    rewrite(path, change)
+    with pytest.raises(ValueError, match=f"{message}.*Upgrade"):
         nnseg.load(path)
+
+
+def test_a_field_with_a_default_may_be_absent(path):
+    trained("bpn-cpn").save(path)
+    rewrite(path, lambda recipe: recipe["fitted"].pop("notes"))
+    assert nnseg.load(path).fitted.notes == ()
+
+
+@pytest.mark.parametrize(
+    ("method", "change"),
+    [
+        ("adaptive", lambda r: r["fitted"]["pixel_stage"]["diffusion"].update(flow=0.01)),
+        ("trace", lambda r: r["fitted"]["triples"]["scans"][0].update(reach=0.5)),
+        ("cpn", lambda r: r["preprocessing"]["scale"].update(reach=0.01)),
+    ],
+)
+def test_prediction_follows_the_constants_in_the_file(path, method, change):
+    trained(method).save(path)
+    rewrite(path, change)
+    ours, theirs = (each.predict_proba(IMAGE // 2) for each in (trained(method), nnseg.load(path)))
+    assert not np.array_equal(ours, theirs)
+
+
+def saved_keys(hint):
+    """The fields of every dataclass and named tuple that a hint can hold."""
+    if names := getattr(hint, "__match_args__", ()):
+        for name in names:
+            yield name
+            yield from saved_keys(get_type_hints(hint)[name])
+    for each in get_args(hint):
+        yield from saved_keys(each)
+
+
+@pytest.mark.parametrize("part", [Recipe, *map(method_named, EVERY_METHOD)])
+def test_every_key_of_the_file_is_documented(part):
+    page = (Path(__file__).parents[2] / "docs" / "model-file.md").read_text("utf-8")
+    assert [key for key in saved_keys(part) if f"`{key}`" not in page] == []
+
+
+def test_the_digest_is_that_of_the_file(path):
+    trained("edges").save(path)
+    loaded = nnseg.load(path)
+    assert trained("edges").digest == loaded.digest == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert loaded.adjusted(threshold=0.2).digest != loaded.digest
 
 
 def test_a_pickle_is_not_run(tmp_path):

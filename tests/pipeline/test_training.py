@@ -158,7 +158,8 @@ def test_held_out_accuracy_exposes_a_wrong_rectangle():
 
     def scored():
         source = as_image(image)
-        return held_out_accuracy(prepare([source], [as_annotations(marks, marks.shape)], "cpn"))
+        job = prepare([source], [as_annotations(marks, marks.shape)], "cpn")
+        return held_out_accuracy(job, job.learn())
 
     assert scored() == {1: 1, 2: 1}
     marks[88:94, 2:8] = 2

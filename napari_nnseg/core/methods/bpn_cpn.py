@@ -14,7 +14,7 @@ from ..method import Extra, Method, Progress, Report
 from ..options import AUTO, option
 from ..outputs import OutputKind
 from ..progress import part_of
-from ..scores import softmax, winners
+from ..scores import classified, winners
 from .bpn.networks import NetworkOptions, WindowNetworks
 from .bpn.training import trained_networks
 from .competition import Competition, class_means
@@ -98,8 +98,8 @@ class BpnCpn(Method):
     def labels(self, block: Block) -> Integers:
         return self.layer.winners(self._semi_segmented(block, self.layer.window // 2))
 
-    def probabilities(self, block: Block) -> Floats:
-        return softmax(self.layer.scores(self._semi_segmented(block, self.layer.window // 2)))
+    def classify(self, block: Block) -> tuple[Integers, Floats]:
+        return classified(self.layer.scores(self._semi_segmented(block, self.layer.window // 2)))
 
     def extra(self, name: str, block: Block) -> Floats:
         return self._semi_segmented(block, 0).pixels

@@ -11,7 +11,7 @@ from ..blocks import Block, Context, Floats, Integers, TrainingSet
 from ..features.patterns import as_pictures, pattern_size, patterns_at, window_option
 from ..method import Method, Progress, Report
 from ..options import Options, option
-from ..scores import softmax
+from ..scores import classified
 from .competition import Competition, class_means
 from .sample import Sample
 
@@ -72,8 +72,8 @@ class Cpn(Method):
     def labels(self, block: Block) -> Integers:
         return self.layer.winners(block)
 
-    def probabilities(self, block: Block) -> Floats:
-        return softmax(self.layer.scores(block))
+    def classify(self, block: Block) -> tuple[Integers, Floats]:
+        return classified(self.layer.scores(block))
 
     def report(self) -> Report:
         return Report(pictures=as_pictures(self.means, self.layer.window))

@@ -34,3 +34,8 @@ def nearest(points: NDArray[np.number], centres: NDArray[np.number]) -> Integers
     for start in range(0, len(points), step):
         found[start : start + step] = (points[start : start + step] @ wide.T - halves).argmax(1)
     return found
+
+
+def numerals(count: int) -> tuple[str, ...]:
+    """Names for clusters that the user's marks did not name."""
+    return tuple(map(str, range(1, count + 1)))

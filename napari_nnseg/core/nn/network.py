@@ -6,11 +6,11 @@ Patterns are columns, (inputs, patterns), so that image planes feed a network wi
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from ..blocks import Floats
+from ..blocks import Array, Floats
 from ..scores import softmax
 
 
@@ -82,6 +82,14 @@ class Network:
     def outputs(self, inputs: Floats) -> Floats:
         return self.activated(self.scores(inputs))
 
+    def on_raw_inputs(self, first: Floats, centre: Floats) -> Self:
+        """Fold a standardisation of the inputs into the first layer, so that it costs nothing.
+
+        ``first`` is that layer's weights for unscaled inputs, and ``centre`` is (inputs, 1).
+        """
+        biases = self.biases[0] - first @ centre, *self.biases[1:]
+        return replace(self, weights=(first, *self.weights[1:]), biases=biases)
+
 
 class Momentum:
     """The generalised delta rule."""
@@ -100,8 +108,8 @@ class Adam:
 
     def __init__(self, rate: float) -> None:
         self.rate = rate
-        self._mean: Any = 0.0
-        self._square: Any = 0.0
+        self._mean: Array | float = 0.0
+        self._square: Array | float = 0.0
         self._steps = 0
 
     def change(self, gradient: Floats) -> Floats:

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ... import __version__
+from ..._version import __version__
 from ...core.method import Progress
 from ...data.classes import LabelClass, default_class, ids_for_names
 from ...data.image import Image

@@ -15,7 +15,7 @@ import numpy as np
 import tifffile
 from numpy.typing import NDArray
 
-from ... import __version__
+from ..._version import __version__
 from ...core.blocks import Array
 from ...core.outputs import OutputKind
 from ...data.classes import LabelClass, rgb_colour

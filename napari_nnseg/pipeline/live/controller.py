@@ -15,8 +15,9 @@ from ...core.method import Progress
 from ...data.coordinates import rescaled
 from ...data.windows import Tile, area, overlap, whole
 from ..errors import message_for
+from ..feature_cache import FeatureCache
 from ..model.model import Model
-from ..prediction.prediction import Prediction
+from ..prediction.prediction import ONE_PASS, Prediction
 from ..tiling.tiles import in_parallel, thread_count
 from ..training.job import NeedsMarks, TrainingJob, prepare
 from ..training.validation import held_out_accuracy
@@ -115,6 +116,7 @@ class LiveController:
         self._state: _State | None = None
         self._view: Tile | None = None
         self._active = False
+        self._cache = FeatureCache()
 
     @property
     def model(self) -> Model | None:
@@ -159,10 +161,10 @@ class LiveController:
         if state.model is None:
             assert isinstance(request.source, Training)
             progress = self._progress(run, "Training")
-            state.job = prepare(**vars(request.source))
+            state.job = prepare(**vars(request.source), cache=self._cache)
             state.model = state.job.learn(progress)
         if state.ready is None:
-            prediction = state.model.on(request.image, within=request.within)
+            prediction = state.model.on(request.image, within=request.within, cache=self._cache)
             fits, progress = _fits(prediction, request.outputs), self._progress(run, "Labelling")
             # Regions get their numbers from a pass over everything; without it they stay a mask.
             canvases = {
@@ -177,7 +179,7 @@ class LiveController:
             if state.accuracy is None:
                 run.stopped.wait(SCORING_DELAY)
                 run.check()
-                state.accuracy = held_out_accuracy(state.job, run.check)
+                state.accuracy = held_out_accuracy(state.job, state.model, run.check)
             self._post(state, run, Scored(state.accuracy))
         run.post(partial(self._listener, Idle()))
 
@@ -218,14 +220,27 @@ class LiveController:
     def _paint(
         self, state: _State, canvas: Canvas, parts: list[Tile], view: Tile | None, run: Run
     ) -> bool:
-        """Fill these parts, and say whether that was done before the view moved."""
-        tiles = [tile for part in parts if self._view == view for tile in canvas.missing(part)]
+        """Fill these parts, and say whether that was done before the view moved.
+
+        Other canvases that lack the same tiles are filled from the same pass.
+        """
+
+        def missing(each: Canvas) -> list[Tile]:
+            return [tile for part in parts if self._view == view for tile in each.missing(part)]
+
+        tiles, together, compute = missing(canvas), [canvas], lambda at: [canvas.result.compute(at)]
+        if tiles and state.ready and canvas.output in ONE_PASS:
+            others = (c for c in state.ready.canvases.values() if c is not canvas)
+            together += [c for c in others if c.output in ONE_PASS and missing(c) == tiles]
+            outputs = [each.output for each in together]
+            compute = partial(canvas.prediction.compute_together, outputs=outputs)
         wanted = takewhile(lambda _: self._view == view, tiles)
         progress = self._progress(run, "Labelling")
-        results = in_parallel(canvas.result.compute, wanted, ahead=thread_count() + 1)
-        for at, values in enumerate(results):
-            canvas.add(tiles[at], values)
-            self._post(state, run, Painted(canvas.output, tiles[at], values))
+        results = in_parallel(compute, wanted, ahead=thread_count() + 1)
+        for at, found in enumerate(results):
+            for each, values in zip(together, found, strict=True):
+                each.add(tiles[at], values)
+                self._post(state, run, Painted(each.output, tiles[at], values))
             progress((at + 1) / len(tiles))
         return self._view == view
 

@@ -1,29 +1,25 @@
 """A trained model: a fitted method, how images reach it, and its classes."""
 
+import hashlib
 import html
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import cached_property
 from os import PathLike
 from typing import Any, Self
 
-from ...core.method import Method, Progress, Report
-from ...data.classes import LabelClass
+from ...core.method import Progress
+from ...core.options import Value
 from ...data.image import as_image
+from ..atomic import replacing
+from ..feature_cache import FeatureCache
 from ..prediction.prediction import LABELS, PROBABILITIES, Prediction
-from ..preprocessing.recipe import Preprocessing
-from .file import read_model, write_model
+from ..recipe import Recipe
+from .file import encoded, read_recipe
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Model:
-    method: str
-    #: What it was trained with, for the record. Prediction follows ``fitted`` alone.
-    options: Mapping[str, Any]
-    fitted: Method
-    preprocessing: Preprocessing
-    classes: tuple[LabelClass, ...]
-    #: The id behind each of the method's labels. A class that had no marks is not among them.
-    ids: tuple[int, ...]
+class Model(Recipe):
+    """What `train` and `load` give. It never changes, and is safe to use from several threads."""
 
     def on(
         self,
@@ -34,9 +30,12 @@ class Model:
         spacing: Mapping[str, float] | None = None,
         within: Any = None,
         tile_size: int | None = None,
+        cache: FeatureCache | None = None,
     ) -> Prediction:
         """Bind the model to an image. Nothing is labelled until a result is asked for."""
-        return Prediction(self, as_image(image, axes, pixel_size, spacing), within, tile_size)
+        return Prediction(
+            self, as_image(image, axes, pixel_size, spacing), within, tile_size, cache
+        )
 
     def predict(
         self,
@@ -73,14 +72,16 @@ class Model:
         """
         prediction = self.on(image, axes, **placement)
         if prediction.reads_dask if lazy is None else lazy:
-            return prediction.lazy(output)
+            from ..prediction.lazy import lazy_result  # Importing dask takes a while.
+
+            return lazy_result(prediction, output)
         return prediction.array(output, progress)
 
     def predict_proba(self, image: Any, axes: str | None = None, **rest: Any) -> Any:
         """As `predict`, with a first axis that has the probability of each of ``classes``."""
         return self.predict(image, axes, output=PROBABILITIES, **rest)
 
-    def adjusted(self, **options: Any) -> Self:
+    def adjusted(self, **options: Value) -> Self:
         """A copy with new values for options that need no retraining, such as a threshold."""
         specs = {spec.name: spec for spec in self.fitted.options.specs() if spec.adjustable}
         if fixed := options.keys() - specs.keys():
@@ -89,18 +90,23 @@ class Model:
         fitted = replace(self.fitted, **values)  # type: ignore[type-var]
         return replace(self, options={**self.options, **values}, fitted=fitted)
 
-    def report(self) -> Report:
-        """What the method shows of itself: notes, error curve, table, pictures."""
-        return self.fitted.report()
-
     def save(self, path: str | PathLike[str]) -> None:
         """Replace ``path`` in one step, so that a failed save leaves the old file whole."""
-        write_model(path, vars(self))
+        with replacing(path) as draft:
+            draft.write_bytes(encoded(self))
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the file that it was opened from, or else of the one `save` would write.
+
+        So a file's model keeps its digest when a later release upgrades it.
+        """
+        return hashlib.sha256(encoded(self)).hexdigest()
 
     def summary(self) -> dict[str, str]:
         preprocessing = self.preprocessing
         channels = "RGB" if preprocessing.rgb else f"{preprocessing.n_channels} channel(s)"
-        units = "matched" if preprocessing.match_quantiles else preprocessing.dtype
+        units = "matched" if preprocessing.matching else preprocessing.dtype
         names = [each.name for each in self.classes]
         facts = {
             "method": self.method,
@@ -129,4 +135,7 @@ class Model:
 
 def load(path: str | PathLike[str]) -> Model:
     """Open a saved model. The file holds only numbers and text, so no code from it runs."""
-    return read_model(path, Model)
+    recipe, digest = read_recipe(path)
+    model = Model(**vars(recipe))
+    vars(model)["digest"] = digest  # Not a field, so that a changed copy has its own.
+    return model

@@ -1,15 +1,16 @@
 """A model bound to an image: its results a tile at a time, whole, or lazily."""
 
 import math
+from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.blocks import Block, Floats, Integers, Window
+from ...core.blocks import Array, Block, Floats, Integers, Window
 from ...core.method import Method, Progress
 from ...core.outputs import OutputKind
 from ...data.annotations import as_annotations
@@ -17,15 +18,15 @@ from ...data.coordinates import nearest, rescaled
 from ...data.image import Image
 from ...data.marks import Marks
 from ...data.windows import Tile, around_nonzero, grown, relative, shape_of, shifted
+from ..feature_cache import FeatureCache
 from ..objects.numbering import Numbering, find_objects
+from ..recipe import Recipe
 from ..tiling.result import Layout, Result
 from ..tiling.tiles import TILE_STEP, even_tile_shape, thread_count, tile_side
 
-if TYPE_CHECKING:
-    from ..model.model import Model
-
 LABELS, PROBABILITIES, UNCERTAINTY = "labels", "probabilities", "uncertainty"
-_KINDS = {
+#: The outputs that every method has, and that one pass gives.
+ONE_PASS = {
     LABELS: OutputKind.LABELS,
     PROBABILITIES: OutputKind.PER_CLASS,
     UNCERTAINTY: OutputKind.MAP,
@@ -36,11 +37,16 @@ class Prediction:
     """Results lie on the image's own pixels; for a pyramid, on those of the level that is read."""
 
     def __init__(
-        self, model: "Model", image: Image, within: Any = None, tile_size: int | None = None
+        self,
+        model: Recipe,
+        image: Image,
+        within: Any = None,
+        tile_size: int | None = None,
+        cache: FeatureCache | None = None,
     ) -> None:
         if tile_size is not None and not (isinstance(tile_size, Integral) and tile_size > 0):
             raise ValueError(f"tile_size must be a whole number above 0; got {tile_size!r}.")
-        self.model, self.tile_size = model, tile_size
+        self.model, self.tile_size, self.cache = model, tile_size, cache
         self.reader = model.preprocessing.reader(image)
         self.scale = model.preprocessing.scale_for(self.reader.grid)
         self.regions = None
@@ -141,55 +147,66 @@ class Prediction:
         shape = self.reader.grid.shape
         return grown(rescaled(window, self.plane_shape, shape), self.model.fitted.context, shape)
 
-    def compute(self, tile: Tile, output: str = LABELS) -> NDArray[Any]:
-        """(depth, rows, columns) for any window. A "regions" output is not yet numbered."""
+    def compute(self, tile: Tile, output: str = LABELS) -> Array:
+        """(depth, rows, columns) for any window. Objects are a mask, and not yet numbered."""
+        return self.compute_together(tile, [output])[0]
+
+    def compute_together(self, tile: Tile, outputs: Sequence[str]) -> list[Array]:
+        """As `compute` for each output. Labels, probabilities and uncertainty take one pass."""
         if self.regions is None:
-            return self._compute(tile, output)
-        layout = self.layout(output)
-        values = np.zeros((layout.depth, *shape_of(tile.window)), layout.dtype)
+            return self._compute(tile, outputs)
+        layouts = map(self.layout, outputs)
+        results = [np.zeros((each.depth, *shape_of(tile.window)), each.dtype) for each in layouts]
         inside = self.regions.ids(tile) != 0
         if tight := around_nonzero(inside):
             part = Tile(tile.plane, shifted(tight, tile.window[0].start, tile.window[1].start))
-            np.copyto(values[:, *tight], self._compute(part, output), where=inside[tight])
-        return values
+            for result, values in zip(results, self._compute(part, outputs), strict=True):
+                np.copyto(result[:, *tight], values, where=inside[tight])
+        return results
 
-    def _compute(self, tile: Tile, output: str) -> NDArray[Any]:
+    def _compute(self, tile: Tile, outputs: Sequence[str]) -> list[Array]:
         shape = self.reader.grid.shape
-        window, outer = (
-            rescaled(tile.window, self.plane_shape, shape),
-            self.block_window(tile.window),
-        )
-        stack = self.reader.read(tile.plane, outer)
-        block = Block(self.reader.pixels(stack, self.scale), relative(window, outer))
-        values = self._output(block, output)
+        window = rescaled(tile.window, self.plane_shape, shape)
+        stack = self.reader.read(tile.plane, outer := self.block_window(tile.window))
+        pixels = self.reader.pixels(stack, self.scale)
+        results = self._outputs(Block(pixels, relative(window, outer), cache=self.cache), outputs)
         if stack.missing is not None:
-            values = values * ~stack.missing[block.inner]
+            results = [values * ~stack.missing[relative(window, outer)] for values in results]
         if shape != self.plane_shape:
-            for axis, (span, read) in enumerate(zip(tile.window, window, strict=True)):
-                under = nearest(
-                    np.arange(span.start, span.stop), self.plane_shape[axis], shape[axis]
+            rows, columns = (
+                nearest(np.arange(span.start, span.stop), size, coarse) - read.start
+                for span, size, coarse, read in zip(
+                    tile.window, self.plane_shape, shape, window, strict=True
                 )
-                values = values.take(under - read.start, axis=axis + 1)
+            )
+            results = [values.take(rows, 1).take(columns, 2) for values in results]
             if self.image.dtype.kind == "f":  # Resampling filled in the missing pixels.
-                values = values * np.isfinite(self.image.read(*tile, self.level)).all(axis=0)
-        return values
+                known = np.isfinite(self.image.read(*tile, self.level)).all(axis=0)
+                results = [values * known for values in results]
+        return results
 
-    def _output(self, block: Block, output: str) -> NDArray[Any]:
-        fitted, layout = self.model.fitted, self.layout(output)
-        if output == LABELS:
-            return self._class_ids(fitted.labels(block), layout.dtype)[np.newaxis]
-        if output == UNCERTAINTY:
-            return uncertainty(fitted.probabilities(block))[np.newaxis]
-        values = (
-            fitted.probabilities(block) if output == PROBABILITIES else fitted.extra(output, block)
-        )
+    def _outputs(self, block: Block, outputs: Sequence[str]) -> list[Array]:
+        fitted, found = self.model.fitted, dict[str, Array]()
+        if PROBABILITIES in outputs or UNCERTAINTY in outputs:
+            found[LABELS], found[PROBABILITIES] = fitted.classify(block)
+        elif LABELS in outputs:
+            found[LABELS] = fitted.labels(block)
+        if UNCERTAINTY in outputs:
+            found[UNCERTAINTY] = uncertainty(found[PROBABILITIES])
+        found |= {name: fitted.extra(name, block) for name in outputs if name not in ONE_PASS}
+        return [self._laid_out(found[name], self.layout(name)) for name in outputs]
+
+    def _laid_out(self, values: Array, layout: Layout) -> Array:
+        """From a method's own numbers and units to the user's."""
+        if layout.kind is OutputKind.LABELS:
+            values = self._class_ids(values, layout.dtype)
         if layout.kind is OutputKind.PICTURE:
             return self.scale.undone(values, layout.dtype)
         if layout.kind is not OutputKind.PER_CLASS:
             return values[np.newaxis]
         if len(values) == layout.depth:
             return values
-        every_class = np.zeros((layout.depth, *block.shape), np.float32)
+        every_class = np.zeros((layout.depth, *values.shape[1:]), np.float32)
         every_class[np.isin([each.id for each in self.model.classes], self.model.ids)] = values
         return every_class
 
@@ -199,15 +216,9 @@ class Prediction:
             return labels.astype(dtype, copy=False)
         return np.array([0, *ids], dtype)[labels]
 
-    def lazy(self, output: str = LABELS) -> Any:
-        """A dask array with a chunk per tile."""
-        from .lazy import lazy_result
-
-        return lazy_result(self, output)
-
 
 def output_kinds(method: type[Method]) -> dict[str, OutputKind]:
-    return _KINDS | {name: extra.kind for name, extra in method.extras.items()}
+    return ONE_PASS | {name: extra.kind for name, extra in method.extras.items()}
 
 
 def output_kind(method: type[Method], output: str) -> OutputKind:

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from ...core.blocks import Floats
 
-_SAMPLE = 16_384
+#: So many pixels place a quantile well, and are sorted in well under a millisecond.
+SAMPLE = 16_384
 # A hot pixel is held this many spreads from the range, so it cannot swamp its surroundings.
 _REACH = 8.0
 
@@ -21,15 +22,20 @@ class Scale:
 
     offset: NDArray[np.float64]
     spread: NDArray[np.float64]
+    #: Pixels are held between ``-reach`` and ``1 + reach``.
+    reach: float
 
     @classmethod
-    def spanning(cls, ranges: Sequence[NDArray[np.float64]], shared: bool) -> Self:
+    def spanning(
+        cls, ranges: Sequence[NDArray[np.float64]], shared: bool, reach: float = _REACH
+    ) -> Self:
         """The scale that holds all the (2, channels) ``ranges``; one for all if ``shared``."""
         bounds = np.concatenate(ranges)
         low, high = bounds.min(axis=0), bounds.max(axis=0)
         if shared:
             low, high = np.full_like(low, low.min()), np.full_like(high, high.max())
-        return cls(low, np.where(high > low, high - low, np.where(low != 0, np.abs(low), 1.0)))
+        spread = np.where(high > low, high - low, np.where(low != 0, np.abs(low), 1.0))
+        return cls(low, spread, reach)
 
     def applied(self, values: NDArray[Any], out: Floats) -> Floats:
         """Values that are not finite become 0."""
@@ -44,10 +50,17 @@ class Scale:
                     result *= np.float32(1 / spread)
                 else:
                     result[:] = (channel - np.float64(offset)) / spread
-                if not _within_reach(channel.dtype, result, offset, spread):
+                # Bytes seldom can be out of reach, which saves two passes over ordinary pictures.
+                safe = channel.dtype == np.uint8 and self._holds(
+                    -offset / spread, (255 - offset) / spread
+                )
+                if not (safe or self._holds(result.min(), result.max())):
                     result[~np.isfinite(channel)] = 0
-                    np.clip(result, -_REACH, 1 + _REACH, out=result)
+                    np.clip(result, -self.reach, 1 + self.reach, out=result)
         return out
+
+    def _holds(self, low: float, high: float) -> bool:
+        return low >= -self.reach and high <= 1 + self.reach
 
     def suits(self, values: NDArray[Any], low: float, high: float) -> bool:
         """False for values on another convention, such as 0 to 1 against counts.
@@ -55,7 +68,7 @@ class Scale:
         ``low`` and ``high`` bound the bulk of the values.
         """
         top = np.max(self.offset + self.spread)
-        reach = top + _REACH * self.spread.max()
+        reach = top + self.reach * self.spread.max()
         if top > 16 and low >= 0 and high <= 1:
             # Sparse spots on a dark ground lie outside the bulk. One hot pixel proves nothing.
             return bool(np.count_nonzero((values > top / 8) & (values < reach)) > 3)
@@ -75,22 +88,15 @@ def at_limit(pixels: Floats) -> NDArray[np.bool_]:
     return np.any((pixels <= -_REACH) | (pixels >= 1 + _REACH), axis=0)
 
 
-def _within_reach(dtype: np.dtype, pixels: Floats, offset: float, spread: float) -> bool:
-    def reaches(low: float, high: float) -> bool:
-        return low >= -_REACH and high <= 1 + _REACH
-
-    # Bytes seldom can be out of reach, which saves two passes over ordinary pictures.
-    by_type = dtype == np.uint8 and reaches(-offset / spread, (255 - offset) / spread)
-    return by_type or reaches(pixels.min(), pixels.max())
-
-
-def robust_range(pieces: Sequence[NDArray[Any]], tails: tuple[float, float]) -> NDArray[np.float64]:
+def robust_range(
+    pieces: Sequence[NDArray[Any]], tails: tuple[float, float], n_pixels: int = SAMPLE
+) -> NDArray[np.float64]:
     """(2, channels): the quantiles ``tails`` of (channels, rows, columns) pieces."""
     total = sum(piece[0].size for piece in pieces)
     picked = []
     for piece in pieces:
         size = piece[0].size
-        count = min(size, math.ceil(size * _SAMPLE / total))
+        count = min(size, math.ceil(size * n_pixels / total))
         # Steps of the golden ratio cannot fall in with a regular pattern, as a stride would.
         flat = np.arange(size) if count == size else np.arange(count) * 0.6180339887 % 1 * size
         rows, columns = np.divmod(flat.astype(np.intp), piece.shape[2])

@@ -9,16 +9,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...core.blocks import Context, Floats, Window
-from ...data.image import Image
+from ...data.image import MAX_CHANNELS, Image
 from ...data.windows import Plane, grown, relative
-from .intensity import Scale, patched, robust_range, white_balanced
-from .resolution import Grid
+from .intensity import SAMPLE, Scale, patched, robust_range, white_balanced
+from .resolution import TOLERANCE, Grid
 
 #: A finer image costs nothing to shrink, but enlarging past this invents the detail a model needs.
 MAX_ENLARGEMENT = 4.2
 # In pixels across. A blur under half a plane adds nothing, so thick sections get none.
 _DEPTH_SIGMAS = (1.0, 2.5)
-_MATCH_QUANTILES = (0.01, 0.99)
+# A blur along Z reads planes up to this many sigmas away.
+_DEPTH_TRUNCATE = 2.0
+
+
+@dataclass(frozen=True)
+class Matching:
+    """How an image's own intensity scale is found, where brightness is matched."""
+
+    #: These two quantiles become 0 and 1.
+    quantiles: tuple[float, float]
+    #: They are taken of ``n_pixels`` from ``n_pieces`` squares of side ``piece_side``.
+    n_pixels: int
+    n_pieces: int
+    piece_side: int
+
+    def __post_init__(self) -> None:
+        counts = self.n_pixels >> 10, self.n_pieces, self.piece_side >> 4
+        if not (
+            0 <= self.quantiles[0] < self.quantiles[1] <= 1 <= min(counts) <= max(counts) <= 256
+        ):
+            raise ValueError(f"{self} is out of range")
+
+    def scale(self, grid: Grid, rgb: bool, reach: float) -> Scale:
+        pieces = [grid.read(*each) for each in grid.overview(self.piece_side, self.n_pieces)]
+        if not len(found := robust_range(pieces, self.quantiles, self.n_pixels)):
+            raise ValueError(f"No brightness to match: {_called(grid.image)} has no finite values.")
+        return Scale.spanning([white_balanced(found) if rgb else found], False, reach)
 
 
 @dataclass(frozen=True)
@@ -30,16 +56,37 @@ class Preprocessing:
     #: The training image's number type, which stands for its units.
     dtype: str
     scale: Scale
-    #: If there are any, each image is scaled by these two quantiles of its own, not by ``scale``.
-    match_quantiles: tuple[float, ...]
+    #: If there is one, each image is scaled by its own values, and not by ``scale``.
+    matching: Matching | None
     #: Used where the model's or the image's pixel size is not known.
     downsample: float
     #: In micrometres.
     pixel_size: float | None
+    #: An image is resampled only if its pixels differ in size by more than this factor.
+    resample_tolerance: float
     #: The Gaussian blurs along Z that are added as channels, in planes.
     depth_sigmas: tuple[float, ...]
+    #: Each reads planes up to this many sigmas away.
+    depth_truncate: float
     #: The distance between those planes, in micrometres.
     plane_spacing: float | None
+
+    def __post_init__(self) -> None:
+        scale, sizes = self.scale, (self.pixel_size, self.plane_spacing)
+        sound = (
+            1 <= self.n_channels <= MAX_CHANNELS
+            and np.dtype(self.dtype).kind in "buif"
+            and scale.offset.shape == scale.spread.shape == (self.n_channels,)
+            and (scale.spread > 0).all()
+            and 0 < scale.reach <= 1000
+            and 0.5 <= self.downsample <= 2048
+            and 1 <= self.resample_tolerance <= 2
+            and all(size is None or size > 0 for size in sizes)
+            and len(self.depth_sigmas) <= 8
+            and all(0 < each <= 64 for each in (*self.depth_sigmas, self.depth_truncate))
+        )
+        if not sound:
+            raise ValueError("a setting is out of range")
 
     @classmethod
     def for_training(
@@ -57,11 +104,13 @@ class Preprocessing:
             channel_names=next((i.channel_names for i in images if i.channel_names), ()),
             rgb=image.rgb,
             dtype=image.dtype.name,
-            scale=Scale(np.zeros(0), np.ones(0)),
-            match_quantiles=_MATCH_QUANTILES if match else (),
+            scale=Scale.spanning([np.zeros((2, image.n_channels))], False),
+            matching=Matching((0.01, 0.99), SAMPLE, 64, 256) if match else None,
             downsample=downsample,
             pixel_size=image.pixel_size and image.pixel_size * downsample,
+            resample_tolerance=TOLERANCE,
             depth_sigmas=sigmas,
+            depth_truncate=_DEPTH_TRUNCATE,
             plane_spacing=image.spacing.get("Z") if image.calibrated and sigmas else None,
         )
 
@@ -100,7 +149,7 @@ class Preprocessing:
 
     def check_units(self, image: Image) -> None:
         both_floats = image.dtype.kind == np.dtype(self.dtype).kind == "f"
-        if image.dtype.name != self.dtype and not both_floats and not self.match_quantiles:
+        if image.dtype.name != self.dtype and not both_floats and not self.matching:
             raise ValueError(
                 f"The model works on {self.dtype} values, but {_called(image)} is {image.dtype}, "
                 f"so its brightness may be on another scale. Convert it to {self.dtype} on the "
@@ -109,7 +158,7 @@ class Preprocessing:
 
     def grid(self, image: Image) -> Grid:
         if not (self.pixel_size and image.pixel_size):
-            return Grid.at(image, self.downsample)
+            return Grid.at(image, self.downsample, self.resample_tolerance)
         downsample = self.pixel_size / image.pixel_size
         if downsample < 1 / MAX_ENLARGEMENT or (
             downsample > 16 and max(image.plane_shape()) < 8 * downsample
@@ -119,7 +168,7 @@ class Preprocessing:
                 f"{image.pixel_size:.4g} µm of {_called(image)}. Correct the image's pixel size, "
                 "or train a model at that resolution."
             )
-        return Grid.at(image, downsample)
+        return Grid.at(image, downsample, self.resample_tolerance)
 
     def reader(self, image: Image) -> "Reader":
         self.check_channels(image)
@@ -127,17 +176,13 @@ class Preprocessing:
         sigmas = self.depth_sigmas
         if self.plane_spacing and image.calibrated and "Z" in image.spacing:
             sigmas = tuple(sigma * self.plane_spacing / image.spacing["Z"] for sigma in sigmas)
-        return Reader(self.grid(image), sigmas)
+        return Reader(self.grid(image), sigmas, self.depth_truncate)
 
     def scale_for(self, grid: Grid) -> Scale:
-        if not self.match_quantiles:
-            self.check_range(grid)
-            return self.scale
-        low, high = self.match_quantiles
-        pieces = [grid.read(plane, window) for plane, window in grid.overview(256, 64)]
-        if not len(found := robust_range(pieces, (low, high))):
-            raise ValueError(f"No brightness to match: {_called(grid.image)} has no finite values.")
-        return Scale.spanning([white_balanced(found) if self.rgb else found], shared=False)
+        if self.matching:
+            return self.matching.scale(grid, self.rgb, self.scale.reach)
+        self.check_range(grid)
+        return self.scale
 
     def check_range(self, grid: Grid) -> None:
         """A float's type says nothing of its units. One piece that looks right is enough."""
@@ -193,12 +238,14 @@ class Reader:
 
     grid: Grid
     depth_sigmas: tuple[float, ...]
+    depth_truncate: float
 
     def planes_around(self, plane: Plane) -> list[Plane]:
         image = self.grid.image
         if not self.depth_sigmas or "Z" not in image.axes:
             return [plane]
-        axis, reach = image.plane_axes.index("Z"), math.ceil(2 * max(self.depth_sigmas))
+        axis = image.plane_axes.index("Z")
+        reach = math.ceil(self.depth_truncate * max(self.depth_sigmas))
         depths = range(max(plane[axis] - reach, 0), min(plane[axis] + reach + 1, image.sizes["Z"]))
         return [(*plane[:axis], z, *plane[axis + 1 :]) for z in depths]
 

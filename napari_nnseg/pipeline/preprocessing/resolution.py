@@ -12,8 +12,8 @@ from ...data.coordinates import rescaled
 from ...data.image import Image
 from ...data.windows import Plane, grown, shape_of, split, whole
 
-# Scanners' "20×" differ by a few percent, which is not worth the blur of resampling.
-_TOLERANCE = 1.05
+#: Scanners' "20×" differ by a few percent, which is not worth the blur of resampling.
+TOLERANCE = 1.05
 _STRIP_VALUES = 8_000_000
 
 
@@ -31,12 +31,12 @@ class Grid:
     shape: tuple[int, int]
 
     @classmethod
-    def at(cls, image: Image, downsample: float) -> Self:
+    def at(cls, image: Image, downsample: float, tolerance: float = TOLERANCE) -> Self:
         """Pixels ``downsample`` times as wide as the finest, from the coarsest level that does."""
         usable = (
             level
             for level in range(len(image.levels))
-            if level_factor(image, level) <= downsample * _TOLERANCE
+            if level_factor(image, level) <= downsample * tolerance
             # A level with fewer planes than the finest would shift the marks along Z.
             and _other_sizes(image, level) == _other_sizes(image, 0)
             # One of another number type may be in other units.
@@ -45,7 +45,7 @@ class Grid:
         level = max(usable, default=0)
         height, width = image.plane_shape(level)
         step = downsample / level_factor(image, level)
-        if 1 / _TOLERANCE <= step <= _TOLERANCE:
+        if 1 / tolerance <= step <= tolerance:
             step = 1
         return cls(image, level, (max(round(height / step), 1), max(round(width / step), 1)))
 

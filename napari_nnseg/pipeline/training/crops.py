@@ -1,4 +1,4 @@
-"""Choosing and raw_crop the crops that a method learns from."""
+"""Choosing and cutting the crops that a method learns from."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ from ...data.windows import (
     shifted,
     whole,
 )
+from ..feature_cache import FeatureCache
 from ..preprocessing.intensity import Scale, at_limit, robust_range
 from ..preprocessing.recipe import Reader, Stack
 
@@ -130,8 +131,8 @@ class RawCrop:
             marks = marks * ~stack.missing[inner]
         return cls(site, reader, stack, inner, marks)
 
-    def crop(self, scale: Scale) -> Crop:
-        return Crop(self.reader.pixels(self.stack, scale), self.inner, self.marks)
+    def crop(self, scale: Scale, cache: FeatureCache | None) -> Crop:
+        return Crop(self.reader.pixels(self.stack, scale), self.inner, self.marks, cache=cache)
 
 
 def clipped_marks(crops: Sequence[Crop]) -> list[int]:

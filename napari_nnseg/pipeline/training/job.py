@@ -14,6 +14,7 @@ from ...data.annotations import Annotations
 from ...data.classes import LabelClass, default_class
 from ...data.image import Image
 from ...data.marks import NO_CLASS, Marks
+from ..feature_cache import FeatureCache
 from ..model.model import Model
 from ..preprocessing.intensity import Scale
 from ..preprocessing.recipe import Preprocessing, Reader
@@ -52,7 +53,11 @@ class TrainingJob:
     #: What the user should know, such as shapes that were left out.
     notes: tuple[str, ...]
 
-    def fit(self, data: TrainingSet, progress: Progress | None = None) -> Method:
+    def fit(
+        self, data: TrainingSet, progress: Progress | None = None, like: Method | None = None
+    ) -> Method:
+        """Learn from ``data``: afresh, or with the features of a method fitted ``like`` this."""
+
         def step(share: float) -> None:
             limit_new_libraries()  # A method may load SciPy as it goes.
             if progress:
@@ -60,7 +65,8 @@ class TrainingJob:
 
         rng = np.random.default_rng(self.seed)
         with one_blas_thread():
-            return method_named(self.method).fit(data, self.options, rng, step)
+            fit = like.refit if like else method_named(self.method).fit
+            return fit(data, self.options, rng, step)
 
     def learn(self, progress: Progress | None = None) -> Model:
         fitted = self.fit(self.data, progress)
@@ -79,6 +85,7 @@ def prepare(
     method: str = DEFAULT_METHOD,
     options: Mapping[str, Any] | None = None,
     settings: TrainingSettings | None = None,
+    cache: FeatureCache | None = None,
 ) -> TrainingJob:
     """Check the input, and read what the method needs of it."""
     kind = method_named(method)
@@ -106,7 +113,7 @@ def prepare(
         raise ValueError("There are no finite values to learn from. Mark a part that has data.")
 
     scales = _scales(preprocessing, readers, raw_crops, found)
-    crops = tuple(each.crop(scales[each.site.image]) for each in raw_crops)
+    crops = tuple(each.crop(scales[each.site.image], cache) for each in raw_crops)
     if match and ids and (clipped := clipped_marks(crops)):
         names = ", ".join(map(repr, class_numbers.names([ids[number - 1] for number in clipped])))
         notes.append(
@@ -171,7 +178,7 @@ def _scales(
     found: Sequence[set[int]],
 ) -> list[Scale]:
     """One for each image."""
-    if preprocessing.match_quantiles:
+    if preprocessing.matching:
         return [preprocessing.scale_for(reader.grid) for reader in readers]
     scale = training_scale(raw_crops, shared=preprocessing.rgb)
     for reader, ids in zip(readers, found, strict=True):

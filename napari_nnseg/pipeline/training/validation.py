@@ -7,25 +7,24 @@ import numpy as np
 from ...core.blocks import Block
 from ...core.folds import folds, shares_by_mark
 from ...data.windows import shifted
+from ..recipe import Recipe
 from ..tiling.blas import one_blas_thread
 from .job import TrainingJob
 
 
 def held_out_accuracy(
-    job: TrainingJob, check: Callable[[], None] = lambda: None
+    job: TrainingJob, model: Recipe, check: Callable[[], None] = lambda: None
 ) -> dict[int, float]:
     """By class id, the share of pixels that are right when their whole mark is left out.
 
     A class needs two separate marks to have a figure. Each mark counts the same, whatever its size.
     ``check`` is called often, and cancels by raising.
     """
-    if job.data.n_classes < 2:
+    if job.data.n_classes < 2 or model.fitted.own_classes():
         return {}
     shares: dict[int, list[float]] = {}
     for data, held in folds(job.data):
-        fitted = job.fit(data, lambda _: check())
-        if fitted.own_classes():
-            return {}
+        fitted = job.fit(data, lambda _: check(), like=model.fitted)
         for crop, chosen in zip(job.data.crops, held, strict=True):
             if not chosen.any():
                 continue
@@ -34,7 +33,7 @@ def held_out_accuracy(
             box = slice(top, rows.max() + 1), slice(left, columns.max() + 1)
             inner = shifted(box, crop.inner[0].start, crop.inner[1].start)
             with one_blas_thread():
-                labels = fitted.labels(Block(crop.pixels, inner))
+                labels = fitted.labels(Block(crop.pixels, inner, cache=crop.cache))
             right = labels[rows - top, columns - left] == classes + 1
             for index, share in shares_by_mark(right, classes, groups):
                 shares.setdefault(job.ids[index], []).append(share)

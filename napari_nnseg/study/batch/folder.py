@@ -46,7 +46,7 @@ class BatchFolder:
         self.ledger, self.summary_path = Ledger(path), path / SUMMARY
         self._about = {
             "model": model_name or job.model.method,
-            "model_id": job.model_digest[:12],
+            "model_id": job.model.digest[:12],
             "method": job.model.method,
         }
         if not overwrite and self.foreign():

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ... import __version__
+from ..._version import __version__
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
@@ -58,16 +58,10 @@ class Job:
     suffix: str
 
     @cached_property
-    def model_digest(self) -> str:
-        with tempfile.TemporaryDirectory() as scratch:
-            self.model.save(path := Path(scratch) / "model.nnseg")
-            return digest(path)
-
-    @cached_property
     def study(self) -> str:
         """Rows of one summary must agree in this."""
         drawn = [_digest_of_marks(each) for each in (self.within, self.regions)]
-        return digest_of([self.model_digest, self.measuring.ignore, drawn])
+        return digest_of([self.model.digest, self.measuring.ignore, drawn])
 
     def recipe(self, source: Path) -> str:
         """A digest of all that an input's labels and rows depend on, but for its pixels."""

@@ -133,7 +133,7 @@ def _trial(training: live.Training, image: Any, progress: Progress) -> tuple[Mod
     timed = tiles[: max(_TIMED_PIXELS // int(np.prod(result.tile_shape)), 2)]
     pixels = sum(values.size for _, values in result.stream(timed, part_of(progress, 0.3, 0.5)))
     labelling = (time.perf_counter() - trained) * np.prod(result.layout.shape) / pixels
-    accuracy = held_out_accuracy(job, partial(progress, 0.5))
+    accuracy = held_out_accuracy(job, model, partial(progress, 0.5))
     mean = np.mean(list(accuracy.values())) if accuracy else np.nan
     figures = model.method, round(100 * mean, 1), round(trained - start, 2), round(labelling, 2)
     each = {

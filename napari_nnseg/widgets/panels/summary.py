@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from ...pipeline.live import controller as live
-from ...pipeline.model.model import Model
+from ...pipeline.recipe import Recipe
 from ..workspace import Workspace
 
 _PREVIEW = "Only what is in view is labelled. Files > Result saves it all."
@@ -15,7 +15,7 @@ _TOO_MUCH = (
 class Summary:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
-        self._model: Model | None = None
+        self._model: Recipe | None = None
         self._notes: list[str] = []
         self._headline = self._extent = self._said = ""
 

@@ -9,7 +9,7 @@ _MAX_COMPONENTS = 8
 
 
 def components(usual: Floats, marked: Floats, examples: Examples) -> Floats:
-    """(components, channels), each with a spread of about 1; shapes are read from the first.
+    """(components, channels), each with a spread of about 1; filters are applied to the first.
 
     They are principal components, after each channel is weighed by how far it parts the classes
     in mean or in spread. Otherwise dozens of channels of noise would crowd out one with signal.

@@ -1,4 +1,4 @@
-"""Smoothing that stops at the edges between classes."""
+"""Anisotropic diffusion: smoothing that stops at the edges between classes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,14 +7,15 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from ...blocks import Floats, Integers
-from .grids import mixed
+from ...features.pyramid import mixed
 
+# Added to the within-class covariance of standardised features, which are often collinear.
 _RIDGE = 0.1
 # Past a quarter, a cell would give away more than it has.
 _FLOW = 0.24
 
 
-class Links(NamedTuple):
+class Conductance(NamedTuple):
     """The share that flows in a step between each cell and the next, on a flattened grid."""
 
     right: Floats
@@ -45,28 +46,35 @@ class Diffusion:
     #: (directions, features). Neighbours that differ by d along these are linked by exp(-d²).
     guide: Floats
     steps: int
+    #: The share that flows in a step between neighbours that are alike.
+    flow: float
 
     def __post_init__(self) -> None:
-        if not 0 <= self.steps <= 256:
-            raise ValueError(f"Diffusion takes 0 to 256 steps; got {self.steps}.")
+        if not (0 <= self.steps <= 256 and 0 < self.flow <= 0.25):
+            raise ValueError(f"Diffusion cannot take {self.steps} steps of {self.flow}.")
 
     @classmethod
     def fit(
-        cls, patterns: Floats, targets: Floats, grids: Sequence[Floats], firmness: float, steps: int
+        cls,
+        patterns: Floats,
+        targets: Floats,
+        grids: Sequence[Floats],
+        sensitivity: float,
+        steps: int,
     ) -> Self:
-        """Guided by Fisher's _discriminants, scaled to the usual difference between neighbours."""
+        """Guided by Fisher's discriminants, scaled to the usual difference between neighbours."""
         guide = _discriminants(patterns, targets)
         usual = np.mean([_jumps(mixed(guide, grid[:, ::4]), 1).mean() for grid in grids])
-        return cls(guide * np.float32(np.sqrt(firmness / (usual + 1e-6))), steps)
+        return cls(guide * np.float32(np.sqrt(sensitivity / (usual + 1e-6))), steps, _FLOW)
 
-    def links(self, features: Floats) -> Links:
+    def conductance(self, features: Floats) -> Conductance:
         guides, width = mixed(self.guide, features), features.shape[2]
-        right, down = (_link(_jumps(guides, shift)) for shift in (1, width))
+        right, down = (_link(_jumps(guides, shift), self.flow) for shift in (1, width))
         right[width - 1 :: width] = 0
-        return Links(right, down)
+        return Conductance(right, down)
 
     def applied(self, planes: Floats, features: Floats) -> Floats:
-        return self.links(features).spread(planes, self.steps)
+        return self.conductance(features).spread(planes, self.steps)
 
 
 def _jumps(guides: Floats, shift: int) -> Floats:
@@ -76,10 +84,10 @@ def _jumps(guides: Floats, shift: int) -> Floats:
     return squares[0] if len(squares) == 1 else squares.sum(0)
 
 
-def _link(jumps: Floats) -> Floats:
+def _link(jumps: Floats, flow: float) -> Floats:
     # Subnormal numbers are very slow, so no link is quite zero.
     np.minimum(jumps, np.full_like(jumps, 16), out=jumps)
-    np.subtract(np.float32(np.log(_FLOW)), jumps, out=jumps)
+    np.subtract(np.float32(np.log(flow)), jumps, out=jumps)
     return np.exp(jumps, out=jumps)
 
 

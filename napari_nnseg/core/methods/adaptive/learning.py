@@ -11,6 +11,7 @@ from ...method import Progress
 from ...nn.network import Adam, Backpropagation, Network
 from ...scores import softmax, winners
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _BATCH = 256
@@ -21,7 +22,7 @@ _STEPS_OF_BOTH_STAGES = 430
 
 
 @dataclass(frozen=True)
-class Session:
+class TrainingRun:
     """What every step of one training shares."""
 
     rng: np.random.Generator
@@ -35,11 +36,12 @@ class Session:
         """Report progress, which cancels by raising."""
         self.progress(min(len(self.errors) / (_STEPS_OF_BOTH_STAGES * self.effort), 0.99))
 
-    def each(self, work: Callable[[Floats], Result], grids: Sequence[Floats]) -> list[Result]:
+    def each(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        """``map``, with a chance to cancel before each item."""
         results = []
-        for grid in grids:
+        for item in items:
             self.tick()
-            results.append(work(grid))
+            results.append(work(item))
         return results
 
 
@@ -47,39 +49,38 @@ class Learner:
     """A network that sees standardised features with noise added, so it relies on many."""
 
     def __init__(
-        self, usual: Floats, units: int, n_classes: int, session: Session, trust: Floats | float = 1
+        self, usual: Floats, units: int, n_classes: int, run: TrainingRun, trust: Floats | float = 1
     ) -> None:
         """Features with less ``trust`` are made smaller beside the noise."""
-        self.session, self.centre = session, usual.mean(0)
+        self.run, self.centre = run, usual.mean(0)
         self.gain = trust / (usual.std(0) + np.float32(1e-3))
         sizes = usual.shape[1], units, n_classes
-        self.network = Network.random(sizes, 1, "relu", "softmax", session.rng)
-        self.noise = (session.rng.random(2 * _BATCH * sizes[0], np.float32) - 0.5) * 12**0.5
+        self.network = Network.random(sizes, 1, "relu", "softmax", run.rng)
+        self.noise = (run.rng.random(2 * _BATCH * sizes[0], np.float32) - 0.5) * 12**0.5
 
     def learn(self, patterns: Floats, targets: Floats, steps: int, noise: float) -> Network:
         """Learn some more, and return the network so far in the form that `odds` takes."""
-        rng, steps = self.session.rng, round(steps * self.session.effort)
+        rng, steps = self.run.rng, round(steps * self.run.effort)
         order = rng.permutation(len(patterns))
         inputs, targets = ((patterns - self.centre) * self.gain)[order], targets[order].T.copy()
         rule, size = Adam(_RATE), len(self.noise) // 2
-        jitter = self.noise * (noise / self.session.effort)
+        jitter = self.noise * (noise / self.run.effort)
         training = Backpropagation(self.network, rule, _DECAY)
         for step, offset in enumerate(rng.integers(size, size=steps).tolist()):
-            self.session.tick()
+            self.run.tick()
             rule.rate = _RATE * min(1, 2 * (1 - step / steps))
             batch = slice(start := step * _BATCH % len(inputs), start + _BATCH)
             noisy = inputs[batch] + jitter[offset : offset + size].reshape(_BATCH, -1)
             outputs = training.step(noisy.T, targets[:, batch])
-            self.session.errors.append(1 - float(np.vdot(outputs, targets[:, batch])) / _BATCH)
+            self.run.errors.append(1 - float(np.vdot(outputs, targets[:, batch])) / _BATCH)
         self.network = training.network
         return self._for_raw_features()
 
     def _for_raw_features(self) -> Network:
-        (first, last), (first_bias, last_bias) = self.network.weights, self.network.biases
-        first = first * self.gain
-        first_bias = first_bias - first @ self.centre[:, np.newaxis]
+        raw = self.network.on_raw_inputs(self.network.weights[0] * self.gain, self.centre[:, None])
+        (first, last), (first_bias, last_bias) = raw.weights, raw.biases
         last, last_bias = (each[:, 1:] - each[:, :1] for each in (last, last_bias))
-        return replace(self.network, weights=(first, last), biases=(first_bias, last_bias))
+        return replace(raw, weights=(first, last), biases=(first_bias, last_bias))
 
 
 def odds(network: Network, features: Floats) -> Floats:
@@ -89,7 +90,7 @@ def odds(network: Network, features: Floats) -> Floats:
     return np.hstack(parts).reshape(-1, *features.shape[1:])
 
 
-def chances(odds: Floats) -> Floats:
+def from_log_odds(odds: Floats) -> Floats:
     """A plane of probabilities per class."""
     scores = _with_first(odds)
     scores -= scores.max(0)
@@ -109,4 +110,4 @@ def _with_first(odds: Floats) -> Floats:
 
 
 def probabilities(network: Network, features: Floats) -> Floats:
-    return chances(odds(network, features))
+    return from_log_odds(odds(network, features))

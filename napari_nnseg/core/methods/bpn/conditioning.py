@@ -5,7 +5,7 @@ variance, and gradient descent crawls along the rest. Cosines across the window 
 axes of the channels separate those directions without a covariance of the whole pattern.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
@@ -51,11 +51,7 @@ class Conditioning:
         scaled = network.weights[0].reshape(-1, len(self.gains)).T * self.gains
         first = _turned(scaled, self.cosines.T, self.colours.T).T
         first = np.ascontiguousarray(first).reshape(network.weights[0].shape)
-        return replace(
-            network,
-            weights=(first, *network.weights[1:]),
-            biases=(network.biases[0] - first @ self.centre, *network.biases[1:]),
-        )
+        return network.on_raw_inputs(first, self.centre)
 
 
 def _turned(patterns: Floats, cosines: Floats, colours: Floats) -> Floats:

@@ -48,11 +48,11 @@ class Bpn(Method):
     def labels(self, block: Block) -> Integers:
         return np.concatenate([winners(scores[:, 0]) for _, scores in self.networks.scores(block)])
 
-    def probabilities(self, block: Block) -> Floats:
-        """The output units' activities, as shares of their sum."""
+    def classify(self, block: Block) -> tuple[Integers, Floats]:
+        """The probabilities are the output units' activities, as shares of their sum."""
         scores = np.concatenate([scores[:, 0] for _, scores in self.networks.scores(block)], axis=1)
         # By logarithms, since far from all the marks every activity may round to 0.
-        return softmax(np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores))))
+        return winners(scores), softmax(np.minimum(scores, 0) - np.log1p(np.exp(-np.abs(scores))))
 
     def report(self) -> Report:
         return Report((self.networks.why_stopped(),), self.networks.errors)

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from ...blocks import Floats
-from . import filters
+from ...features import filters
 
 #: The ``jump``, ``rim`` and ``rim_jump`` of `filters.despeckled`. Without the last, the dark half
 #: of the grain on a dark ground would be taken for specks, and its edges would lose contrast.
@@ -80,9 +80,11 @@ class _Strip:
     def source(self, name: str, blurs: tuple[int, ...] = ()) -> Floats:
         if (name, blurs) not in self._sources:
             if blurs:
-                values = filters.blurred(self.source(name, blurs[:-1]), self.width, blurs[-1:])
+                values = filters.binomial_blur(
+                    self.source(name, blurs[:-1]), self.width, blurs[-1:]
+                )
             elif name == "despeckled":
-                own, inputs = filters.trimmed(self._raw, self.width), self._inputs
+                own, inputs = filters.shifted(self._raw, self.width), self._inputs
                 specks = inputs.speck_jump, inputs.speck_rim, inputs.speck_rim_jump
                 values = filters.despeckled(own, self.source("median"), *specks)
             else:
@@ -107,13 +109,13 @@ class _Strip:
 def _deviation(strip: _Strip, feature: Feature) -> Floats:
     """|pixel − median|."""
     own = strip.source(feature.source)
-    own = filters.trimmed(own, strip.width) if feature.source == "raw" else own
+    own = filters.shifted(own, strip.width) if feature.source == "raw" else own
     change = own - strip.source("median")
     return reduce(np.maximum, strip.channels(np.abs(change, out=change), 1))
 
 
 def _sobel(strip: _Strip, feature: Feature) -> Floats:
-    gradient = filters.gradient(strip.source(feature.source, feature.blurs), strip.width)
+    gradient = filters.sobel(strip.source(feature.source, feature.blurs), strip.width)
     return np.sqrt(reduce(np.maximum, strip.channels(filters.squared_length(*gradient), 2)))
 
 
@@ -125,19 +127,19 @@ def _kirsch(strip: _Strip, feature: Feature) -> Floats:
 
 def _direction(strip: _Strip, feature: Feature) -> Floats:
     """How much of the gradients nearby lies along one axis. Those of noise cancel out."""
-    across, down = filters.gradient(strip.source(feature.source), strip.width)
+    across, down = filters.sobel(strip.source(feature.source), strip.width)
     # The squared gradient as a complex number, in which opposite directions agree.
     product = across * down
     across *= across
     across -= np.square(down, out=down)
     real, imaginary = (
-        filters.blurred(
+        filters.binomial_blur(
             reduce(np.add, strip.channels(part, 2, sum(feature.blurs))), strip.width, feature.blurs
         )
         for part in (across, product)
     )
     imaginary *= 2
-    return np.sqrt(np.sqrt(filters.squared_length(real, imaginary)))
+    return np.sqrt(filters.length(real, imaginary))
 
 
 _OPERATORS: dict[str, Callable[[_Strip, Feature], Floats]] = {

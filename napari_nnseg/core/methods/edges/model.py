@@ -1,6 +1,5 @@
 """The method: how it fits, and its outputs."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar, Self
 
@@ -8,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...blocks import Block, Context, Floats, Integers, TrainingSet
+from ...features import filters
 from ...method import Extra, Method, Progress, Report
 from ...nn.network import Network
-from ...options import Options
 from ...outputs import OutputKind
-from . import filters, training
+from . import training
 from .features import MAX_RADIUS, Inputs
 from .options import EdgeOptions
 
@@ -26,12 +25,12 @@ _SHARING = 0.75
 
 @dataclass(frozen=True)
 class Edges(Method):
-    title: ClassVar[str] = "Neural edges"
-    summary: ClassVar[str] = "Finds edges in spite of noise. Needs no rectangles."
-    options: ClassVar[type[Options]] = EdgeOptions
-    supervised: ClassVar[bool] = False
-    training_pixels: ClassVar[int] = 4_500_000
-    extras: ClassVar[Mapping[str, Extra]] = {
+    title = "Neural edges"
+    summary = "Finds edges in spite of noise. Needs no rectangles."
+    options = EdgeOptions
+    supervised = False
+    training_pixels = 4_500_000
+    extras: ClassVar = {
         "strength": Extra(OutputKind.MAP, "How sure the network is of an edge."),
         "regions": Extra(OutputKind.OBJECTS, "The regions that the edges enclose."),
     }
@@ -80,10 +79,11 @@ class Edges(Method):
             return answers
         # Edges run on, and noise does not: an answer counts as far as others nearby bear it out.
         width = answers.shape[1]
-        beside = filters.blurred(answers.ravel(), width, self.support[:1])
-        nearby = filters.blurred(beside, width, self.support[1:]) / self.full_support
-        inner = filters.trimmed(answers.ravel(), width, reach)
-        inner += self.sharing * (filters.trimmed(beside, width, reach - self.support[0]) - inner)
+        beside = filters.binomial_blur(answers.ravel(), width, self.support[:1])
+        nearby = filters.binomial_blur(beside, width, self.support[1:]) / self.full_support
+        inner = filters.shifted(answers.ravel(), width, steps=reach)
+        beside = filters.shifted(beside, width, steps=reach - self.support[0])
+        inner += self.sharing * (beside - inner)
         inner *= nearby.clip(0, 1, out=nearby)
         return np.sqrt(answers[reach:-reach, reach:-reach])
 
@@ -100,11 +100,9 @@ class Edges(Method):
             strength[top : top + rows] = edge[:, radius:-radius]
         return strength
 
-    def probabilities(self, block: Block) -> Floats:
-        return self._strength(block)[np.newaxis]
-
-    def labels(self, block: Block) -> Integers:
-        return (self._strength(block) > self.threshold).view(np.uint8)
+    def classify(self, block: Block) -> tuple[Integers, Floats]:
+        strength = self._strength(block)
+        return (strength > self.threshold).view(np.uint8), strength[np.newaxis]
 
     def extra(self, name: str, block: Block) -> NDArray[Any]:
         return self._enclosed(block) if name == "regions" else self._strength(block)

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...blocks import Floats
-from . import filters
+from ...features import filters
 from .features import SPECKS
 
 #: `cleaned` and then `kirsch_edges` spoil a border of this many pixels.
@@ -45,7 +45,7 @@ def cleaned(patches: Floats, noise: Floats) -> Floats:
     result = patches.copy()
     for level in _NOISY:
         if (noisy := noise > level).any():
-            result[noisy] = _filtered(result[noisy], filters.blurred)
+            result[noisy] = _filtered(result[noisy], filters.binomial_blur)
     return result
 
 

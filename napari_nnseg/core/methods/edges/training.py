@@ -1,6 +1,5 @@
 """Noisy patterns with clean answers, and the network that learns them."""
 
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -91,12 +90,4 @@ def learn(
         errors[step] = np.square(outputs - targets[batch]).mean()
         progress(step / options.iterations)
 
-    # The first layer takes over the standardising, which prediction then gets for nothing.
-    (weights, *later_weights), (biases, *later_biases) = (
-        learner.network.weights,
-        learner.network.biases,
-    )
-    weights = weights / spread.T
-    return replace(
-        start, weights=(weights, *later_weights), biases=(biases - weights @ mean, *later_biases)
-    ), errors
+    return learner.network.on_raw_inputs(learner.network.weights[0] / spread.T, mean), errors

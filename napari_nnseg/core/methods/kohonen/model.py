@@ -9,9 +9,9 @@ from ...blocks import Block, Context, Floats, Integers, TrainingSet
 from ...features.patterns import as_pictures, pattern_size, patterns_at, window_option
 from ...method import Method, Progress, Report
 from ...options import AUTO, Options, option
-from ...scores import softmax
+from ...scores import classified, softmax, winners
 from ..competition import Competition
-from ..naming import named_by_majority, vote_counts
+from ..naming import named_by_majority, numerals, vote_counts
 from ..sample import Sample
 from .rules import learn_batch, learn_online, map_shape, neighbourhoods
 
@@ -74,20 +74,22 @@ class ColourProduct:
     #: Per channel, that share is ``base + gain * pixel``.
     base: Floats
     gain: Floats
+    #: The product is held within this, since a hot pixel in dozens of channels would overflow.
+    limit: float
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
         # White is the next power of two: 256 for an 8-bit picture, as published.
         reach = np.maximum(np.abs(data.offset), np.abs(data.offset + data.spread))
         white = 2 ** np.ceil(np.log2(reach))
-        return cls(*((each / white).astype(np.float32) for each in (data.offset, data.spread)))
+        base, gain = ((each / white).astype(np.float32) for each in (data.offset, data.spread))
+        return cls(base, gain, limit=8.0)
 
     def __call__(self, pixels: Floats) -> Floats:
         product = np.ones((1, *pixels.shape[1:]), np.float32)
         for plane, base, gain in zip(pixels, self.base, self.gain, strict=True):
             product *= base + gain * plane
-            # A hot pixel in dozens of channels would overflow.
-            np.clip(product, -8, 8, out=product)
+            np.clip(product, -self.limit, self.limit, out=product)
         return product
 
 
@@ -102,18 +104,18 @@ class Kohonen(Method):
     layer: Competition
     product: ColourProduct | None
     #: The map's rows and columns.
-    shape: tuple[int, ...]
+    map_shape: tuple[int, ...]
     #: (neurons, values), row by row of the map.
     prototypes: Floats
     #: Each neuron's class, from 1, where the marks had classes.
-    names: Integers | None
+    neuron_classes: Integers | None
     n_classes: int
     #: At each pass, the mean squared difference between the patterns and their winners.
     errors: Floats
 
     def __post_init__(self) -> None:
         count = len(self.layer.weights)
-        names = np.arange(1, count + 1) if self.names is None else self.names
+        names = np.arange(1, count + 1) if self.neuron_classes is None else self.neuron_classes
         if names.shape != (count,) or not 1 <= names.min() <= names.max() <= self.n_classes <= 255:
             raise ValueError("its neurons do not match its classes")
 
@@ -154,21 +156,21 @@ class Kohonen(Method):
         return Context(self.layer.window // 2)
 
     def own_classes(self) -> tuple[str, ...]:
-        return tuple(map(str, range(1, self.n_classes + 1))) if self.names is None else ()
+        return numerals(self.n_classes) if self.neuron_classes is None else ()
 
     def labels(self, block: Block) -> Integers:
         won = self.layer.winners(self._seen(block))
-        return won if self.names is None else self.names.take(won - 1)
+        return won if self.neuron_classes is None else self.neuron_classes.take(won - 1)
 
-    def probabilities(self, block: Block) -> Floats:
-        scores = self.layer.scores(self._seen(block))
-        if self.names is None:
-            return softmax(scores)
-        classes = range(1, self.n_classes + 1)
-        return softmax(np.array([scores[self.names == k].max(0, initial=-np.inf) for k in classes]))
+    def classify(self, block: Block) -> tuple[Integers, Floats]:
+        scores, classes = self.layer.scores(self._seen(block)), self.neuron_classes
+        if classes is None:
+            return classified(scores)
+        best = [scores[classes == k + 1].max(0, initial=-np.inf) for k in range(self.n_classes)]
+        return classes.take(winners(scores) - 1), softmax(np.array(best))
 
     def report(self) -> Report:
-        shape = " × ".join(map(str, self.shape))
+        shape = " × ".join(map(str, self.map_shape))
         note = f"A map of {shape} neurons learned in {len(self.errors)} passes."
         pictures = as_pictures(self.prototypes, self.layer.window)
         return Report((note,), self.errors, pictures=pictures)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...blocks import Crop, Floats, Integers
+from ...features.pyramid import mixed
 
 Doubles = NDArray[np.float64]
 
@@ -65,7 +66,7 @@ class Components(NamedTuple):
         mean, covariance = _moments(strips)
         weights = _projection(covariance, spread / spread.max())[:most]
         biases = -weights @ mean
-        products = (_product(weights.astype(np.float32), strip.values) for strip in strips)
+        products = (mixed(weights.astype(np.float32), strip.values) for strip in strips)
         ends = np.array([(rows.min(1), rows.max(1)) for rows in products]) + biases
         return cls(weights, biases[:, None], ends[:, 0].min(1), ends[:, 1].max(1))
 
@@ -104,14 +105,9 @@ def robust_components(
 
 
 def projected(weights: Floats, biases: Floats, values: Floats) -> Floats:
-    rows = _product(weights, values)
+    rows = mixed(weights, values)
     rows += biases
     return rows
-
-
-def _product(weights: Floats, values: Floats) -> Floats:
-    # A matrix product over a single channel does not reach BLAS.
-    return weights * values if len(values) == 1 else weights @ values
 
 
 def _moments(strips: Sequence[Strip]) -> tuple[Doubles, Doubles]:

@@ -10,7 +10,7 @@ from ...method import Extra, Method, Progress, Report
 from ...options import Options, option
 from ...outputs import OutputKind
 from ...scores import one_hot
-from ..naming import named_by_majority, vote_counts
+from ..naming import named_by_majority, numerals, vote_counts
 from .codebook import Codebook
 from .components import (
     STRIP_VALUES,
@@ -76,14 +76,14 @@ class SvdCodes(Method):
     quantiser: Quantiser
     codebook: Codebook
     #: Each code's class, from 1, where the marks had classes.
-    names: Integers | None
+    code_classes: Integers | None
     #: (channels, classes).
     colours: Floats
     hot_pixels: int
 
     def __post_init__(self) -> None:
         count, length = self.codebook.digits.shape
-        names = np.arange(1, count + 1) if self.names is None else self.names
+        names = np.arange(1, count + 1) if self.code_classes is None else self.code_classes
         if not (
             2 <= self.quantiser.alpha == self.codebook.alpha <= 256
             and self.quantiser.weights.shape == (length, len(self.colours))
@@ -130,20 +130,20 @@ class SvdCodes(Method):
         return Context()
 
     def own_classes(self) -> tuple[str, ...]:
-        return tuple(map(str, range(1, self.colours.shape[1] + 1))) if self.names is None else ()
+        return numerals(self.colours.shape[1]) if self.code_classes is None else ()
 
     def labels(self, block: Block) -> Integers:
         values = block.padded(0).reshape(len(block.pixels), -1)
         labels = np.empty(values.shape[1], np.min_scalar_type(self.colours.shape[1]))
-        step = STRIP_VALUES // len(values)
+        step, classes = STRIP_VALUES // len(values), self.code_classes
         for start in range(0, len(labels), step):
             codes = self.codebook.labels(self.quantiser(values[:, start : start + step]))
-            labels[start : start + step] = codes if self.names is None else self.names[codes - 1]
+            labels[start : start + step] = codes if classes is None else classes[codes - 1]
         return labels.reshape(block.shape)
 
-    def probabilities(self, block: Block) -> Floats:
-        """The mosaic: a mask per class."""
-        return one_hot(self.labels(block), self.colours.shape[1])
+    def classify(self, block: Block) -> tuple[Integers, Floats]:
+        """The probabilities are the mosaic: a mask per class."""
+        return (labels := self.labels(block)), one_hot(labels, self.colours.shape[1])
 
     def extra(self, name: str, block: Block) -> Floats:
         return self.colours.take(self.labels(block) - 1, axis=1)

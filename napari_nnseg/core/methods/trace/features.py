@@ -15,6 +15,8 @@ from .lines import scanning_lines, segments
 # Tiles are scanned together. Larger batches leave the cache; in smaller ones, threads wait on
 # Python's lock.
 _BATCH_SAMPLES = 500_000
+# Lines nearer the rim than this share of the radius are too short to describe.
+_REACH = 0.85
 
 
 def _shrinking(side: int, smaller: int) -> Floats:
@@ -32,10 +34,13 @@ class Scan:
     side: int
     n_angles: int
     n_offsets: int
+    #: The outermost lines lie this share of the radius from the centre.
+    reach: float
 
     def __post_init__(self) -> None:
         counts = self.n_angles, self.n_offsets
-        if not (2 <= self.side <= LARGEST_TILE and min(counts) >= 2 and max(counts) <= 64):
+        sized = 2 <= self.side <= LARGEST_TILE and 2 <= min(counts) <= max(counts) <= 64
+        if not (sized and 0 < self.reach < 1):
             raise ValueError(f"{self} is out of range")
 
     def traces(self, planes: Floats, noise: float, names: tuple[str, ...]) -> Floats:
@@ -43,7 +48,7 @@ class Scan:
         if self.side != planes.shape[-1]:
             shrinking = _shrinking(planes.shape[-1], self.side)
             planes = shrinking @ planes @ shrinking.T
-        lines = scanning_lines(self.side, self.n_angles, self.n_offsets)
+        lines = scanning_lines(self.side, self.n_angles, self.n_offsets, self.reach)
         profiles = lines.sampler @ planes.reshape(len(planes), -1).T
         profiles = profiles.reshape(-1, len(lines.lengths), len(planes))
         along = along_lines(segments(profiles, lines.lengths, noise))
@@ -64,10 +69,8 @@ class Triples:
     bank: Bank
 
     def __post_init__(self) -> None:
-        unknown = {*self.bank.trace} - {*TRACE} | {*self.bank.diametric, *self.bank.circus} - {
-            *OVER
-        }
-        if unknown:
+        trace, diametric, circus = self.bank
+        if unknown := {*trace} - {*TRACE} | {*diametric, *circus} - {*OVER}:
             raise ValueError(f"there is no functional {min(unknown)!r}")
         if len(self.mix) != len(self.planes) or not 0 < math.prod(self.shape) <= 200_000:
             raise ValueError(f"there cannot be {self.shape} features of {len(self.mix)} planes")
@@ -78,7 +81,7 @@ class Triples:
     ) -> Self:
         sides = [round(tile / 2**halvings) for halvings in range(scales)]
         scans = tuple(
-            Scan(side, 8, min(side // 2 | 1, 9)) for side in sides if side >= SMALLEST_TILE
+            Scan(side, 8, min(side // 2 | 1, 9), _REACH) for side in sides if side >= SMALLEST_TILE
         )
         # Interpolation leaves rounding errors on a flat tile, which must cut no line.
         return cls(mix, planes, scans, max(noise, 1e-3), bank)

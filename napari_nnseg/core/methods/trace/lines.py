@@ -12,9 +12,6 @@ from numpy.typing import NDArray
 
 from ...blocks import Floats, Integers
 
-# Lines nearer the rim than this share of the radius are too short to describe.
-_REACH = 0.85
-
 
 class Lines(NamedTuple):
     """Chords of the disc in a square tile, by ρ and then by θ, sampled a pixel apart."""
@@ -26,12 +23,12 @@ class Lines(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def scanning_lines(side: int, n_angles: int, n_offsets: int) -> Lines:
+def scanning_lines(side: int, n_angles: int, n_offsets: int, reach: float) -> Lines:
     """The disc is all that a tile has in common with itself when turned."""
     from scipy import sparse
 
     radius = (side - 1) / 2
-    offsets = np.linspace(-_REACH, _REACH, n_offsets) * radius
+    offsets = np.linspace(-reach, reach, n_offsets) * radius
     counts = (2 * np.sqrt(radius**2 - offsets**2) + 1e-6).astype(int) + 1
     positions = np.minimum(np.arange(counts.max())[:, None], counts - 1)
     along, across = (positions - (counts - 1) / 2)[..., None], offsets[:, None]

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 
 from ...blocks import Block, Context, Floats, Integers, TrainingSet
 from ...method import Method, Progress, Report
-from ...options import AUTO, Options
-from ...scores import softmax, winners
+from ...options import AUTO
+from ...scores import classified
 from . import examples, selection
 from .channels import choose_planes
 from .features import Triples
@@ -28,10 +28,10 @@ _WEIGHTS = {
 
 @dataclass(frozen=True)
 class Trace(Method):
-    title: ClassVar[str] = "Trace features"
-    summary: ClassVar[str] = "Classifies tiles by their texture, however they are turned."
-    options: ClassVar[type[Options]] = TraceOptions
-    training_pixels: ClassVar[int] = 120_000_000
+    title = "Trace features"
+    summary = "Classifies tiles by their texture, however they are turned."
+    options = TraceOptions
+    training_pixels = 120_000_000
 
     tile: int
     steps: int
@@ -88,14 +88,8 @@ class Trace(Method):
             raise ValueError("the model has no decision rule")
         return np.hstack([rule.scores(each[:, self.kept]) for each in self.triples.batches(tiles)])
 
-    def _scores(self, block: Block) -> Floats:
-        return slide(block, self.tile, self.context.alignment, self._tile_scores)
-
-    def labels(self, block: Block) -> Integers:
-        return winners(self._scores(block))
-
-    def probabilities(self, block: Block) -> Floats:
-        return softmax(self._scores(block))
+    def classify(self, block: Block) -> tuple[Integers, Floats]:
+        return classified(slide(block, self.tile, self.context.alignment, self._tile_scores))
 
     def report(self) -> Report:
         note = (

@@ -4,13 +4,15 @@ A cell of level n is 2ⁿ pixels wide. NumPy is fastest on long flat arrays that
 neighbours are flat slices of a strip of rows.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from ...blocks import Floats, Window
+from ..blocks import Floats, Window
+from .filters import binomial_blur
 
+# So many cells, and what is made of them, stay in the processor's cache.
 _STRIP_CELLS = 65_536
 
 
@@ -29,39 +31,40 @@ def strips(planes: Floats, step: int = 1) -> Iterator[slice]:
     return (slice(top, min(top + rows, height)) for top in range(0, height, rows))
 
 
-class Neighbours:
-    """The 3×3 neighbourhoods of some rows. ``[down, right]`` is flat, with two spare columns."""
+def filtered(
+    operator: Callable[[Floats, int], Iterable[Floats]], planes: Floats, rows: slice
+) -> list[Floats]:
+    """Apply a 3×3 operator of `filters` to some rows, with the planes clamped at their edges.
 
-    def __init__(self, planes: Floats, rows: slice) -> None:
-        count, height, width = planes.shape
-        self.height, self.width = rows.stop - rows.start, width + 2
-        self.size = self.height * self.width
-        wide = np.empty((count, self.height + 3, self.width), np.float32)
-        wide[:, 0, 1:-1] = planes[:, max(rows.start - 1, 0)]
-        wide[:, 1:-2, 1:-1] = planes[:, rows]
-        wide[:, -2:, 1:-1] = planes[:, min(rows.stop, height - 1), np.newaxis]
-        wide[..., 0], wide[..., -1] = wide[..., 1], wide[..., -2]
-        self.flat = wide.reshape(count, -1)
+    Parameters
+    ----------
+    operator : callable
+        Takes flat planes and their width, and gives one or more results of shape (planes, n).
+    planes : ndarray of shape (planes, height, width)
+    rows : slice
 
-    def __getitem__(self, offset: tuple[int, int]) -> Floats:
-        start = (offset[0] + 1) * self.width + offset[1] + 1
-        return self.flat[:, start : start + self.size]
-
-    def planes(self, flat: Floats) -> Floats:
-        """Flat results as (planes, rows, columns)."""
-        return flat[..., : self.size].reshape(-1, self.height, self.width)[..., :-2]
+    Returns
+    -------
+    list of ndarray of shape (planes, rows, width)
+        One for each of the operator's results.
+    """
+    count, height, width = planes.shape
+    shape = rows.stop - rows.start, width + 2
+    wide = np.empty((count, shape[0] + 3, width + 2), np.float32)
+    wide[:, 0, 1:-1] = planes[:, max(rows.start - 1, 0)]
+    wide[:, 1:-2, 1:-1] = planes[:, rows]
+    wide[:, -2:, 1:-1] = planes[:, min(rows.stop, height - 1), np.newaxis]
+    wide[..., 0], wide[..., -1] = wide[..., 1], wide[..., -2]
+    # Two values of the last row make each result a whole number of rows long.
+    results = operator(wide.reshape(count, -1)[:, :-width], width + 2)
+    return [each.reshape(-1, *shape)[..., :-2] for each in results]
 
 
 def blurred(planes: Floats, out: Floats | None = None) -> Floats:
-    """By 1 2 1 both ways."""
+    """By the binomial kernel 1 2 1, both ways."""
     out = np.empty(planes.shape, np.float32) if out is None else out
     for rows in strips(planes):
-        near = Neighbours(planes, rows)
-        sums = near.flat
-        for shift in (near.width, near.width, 1, 1):
-            sums = sums[:, shift:] + sums[:, :-shift]
-        sums *= 1 / 16
-        out[:, rows] = near.planes(sums)
+        (out[:, rows],) = filtered(lambda *flat: [binomial_blur(*flat)], planes, rows)
     return out
 
 
@@ -103,7 +106,7 @@ def _interpolate(values: Floats, out: Floats) -> None:
     out[:, 0], out[:, -1] = values[:, 0], values[:, -1]
 
 
-class Field(NamedTuple):
+class Level(NamedTuple):
     """Planes on the grid of a level."""
 
     planes: Floats
@@ -120,15 +123,7 @@ class Field(NamedTuple):
 
 
 def mixed(matrix: Floats, planes: Floats) -> Floats:
-    """Weighted sums of planes."""
-    if len(planes) == 1 == matrix.shape[1]:
-        return matrix[..., np.newaxis] * planes
-    return (matrix @ planes.reshape(len(planes), -1)).reshape(-1, *planes.shape[1:])
-
-
-def length(first: Floats, second: Floats) -> Floats:
-    """Overwrites both. ``np.hypot`` is not vectorised."""
-    first *= first
-    second *= second
-    first += second
-    return np.sqrt(first, out=first)
+    """Weighted sums: (sums, ...) from a (sums, planes) matrix and (planes, ...)."""
+    flat = planes.reshape(len(planes), -1)
+    # A matrix product over a single plane does not reach BLAS.
+    return (matrix * flat if len(flat) == 1 else matrix @ flat).reshape(-1, *planes.shape[1:])

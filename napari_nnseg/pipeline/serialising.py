@@ -1,33 +1,42 @@
-"""Dataclasses to JSON and named arrays, and back by their type hints."""
+"""Dataclasses and named tuples to JSON and named arrays, and back by their type hints."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
 from typing import Any, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
-from numpy.typing import NDArray
 
-Arrays = dict[str, NDArray[Any]]
+from ..core.blocks import Array
+
+Arrays = dict[str, Array]
+Json = dict[str, Any]
 
 
-def flattened(value: Any, arrays: Arrays, name: str) -> Any:
+class Unknown(ValueError):
+    """A file holds something that only a later release knows."""
+
+
+def flattened(value: Any, arrays: Arrays, name: str = "") -> Any:
     """``value`` as JSON, in which each array is the name that it now has in ``arrays``."""
     if isinstance(value, np.ndarray):
         arrays[name] = value
         return name
-    if is_dataclass(value):
-        value = {each.name: getattr(value, each.name) for each in fields(value)}
+    if keys := getattr(value, "__match_args__", ()):  # The fields of a dataclass or named tuple.
+        value = {key: getattr(value, key) for key in keys}
     if isinstance(value, Mapping):
-        return {key: flattened(part, arrays, f"{name}.{key}") for key, part in value.items()}
+        return {k: flattened(part, arrays, f"{name}.{k}".lstrip(".")) for k, part in value.items()}
     if isinstance(value, tuple):
         return [flattened(part, arrays, f"{name}.{at}") for at, part in enumerate(value)]
     return value.item() if isinstance(value, np.generic) else value
 
 
-def rebuilt(hint: Any, value: Any, arrays: Arrays) -> Any:
-    """The inverse of `flattened`. Only the hints decide what is built, never the file."""
+def rebuilt(hint: Any, value: Any, arrays: Arrays, types: Mapping[str, type] | None = None) -> Any:
+    """The inverse of `flattened`. Only the hints decide what is built, never the file.
+
+    ``types`` replaces the hints of some fields. A field that has a default may be absent, which is
+    how fields are added without a new version of the format.
+    """
     # Newer NumPy declares NDArray with a type statement, whose value is what it stands for.
     hint = getattr(hint, "__value__", hint)
     origin, arguments = get_origin(hint) or hint, get_args(hint)
@@ -44,15 +53,10 @@ def rebuilt(hint: Any, value: Any, arrays: Arrays) -> Any:
         return {k: _checked(v, bool, int, float, str) for k, v in _checked(value, dict).items()}
     if origin in (bool, int, float, str):
         return origin(_checked(value, *((int, float) if origin is float else (origin,))))
-    types = get_type_hints(origin)
-    if is_dataclass(origin):
-        names = [each.name for each in fields(origin)]
-        parts = _checked(value, dict)
-        if parts.keys() != set(names):
-            raise ValueError(f"{hint.__name__} needs the fields {', '.join(names)}")
-        return hint(**{name: rebuilt(types[name], parts[name], arrays) for name in names})
-    # What is left is a NamedTuple.
-    return hint(*(rebuilt(*p, arrays) for p in zip(types.values(), value, strict=True)))
+    types = {**get_type_hints(origin), **(types or {})}
+    if unknown := _checked(value, dict).keys() - set(origin.__match_args__):
+        raise Unknown(f"it has the key {min(unknown)!r}, and there is none such")
+    return origin(**{key: rebuilt(types[key], part, arrays) for key, part in value.items()})
 
 
 def _checked(value: Any, *types: type) -> Any:

@@ -1,4 +1,4 @@
-"""Features for outlines: colour, slope and curvature at a few scales."""
+"""Features of pixels: colour, gradient magnitude and Hessian eigenvalues at a few scales."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,51 +7,57 @@ from typing import Self
 import numpy as np
 
 from ...blocks import Context, Floats
+from ...features.filters import gradient_and_hessian
+from ...features.pyramid import aligned, blurred, doubled, filtered, mixed, pooled, strips
 from .channels import components
-from .grids import Neighbours, aligned, blurred, doubled, length, mixed, pooled, strips
 from .sampling import Examples, Places
 
 # A line one pixel wide keeps half its contrast among its neighbours, and one of two pixels 3/4.
 _KEPT_CONTRAST = 0.8
-_N_SHAPES = 3
+_N_DERIVATIVES = 3
+# Cells 8 pixels wide. Wider features would tell the few marks apart by chance.
+_TOP_LEVEL = 3
 
 
 @dataclass(frozen=True)
-class Shapes:
+class DerivativeFeatures:
     #: The level of the grid that the features lie on, and of the coarsest that they come from.
     level: int
-    top: int
+    top_level: int
     #: Per channel. A pixel is read as the root of this plus its value, which lifts dim objects.
-    lift: Floats
+    root_offset: Floats
     #: (components, channels).
     mixture: Floats
 
     def __post_init__(self) -> None:
-        if not 0 <= self.level <= self.top <= 6:
-            raise ValueError(f"Levels must rise from 0 to 6; got {self.level} and {self.top}.")
+        if not 0 <= self.level <= self.top_level <= 6:
+            raise ValueError(f"Levels run from 0 to 6; got {self.level} and {self.top_level}.")
 
     @classmethod
     def fit(cls, pixels: Sequence[Floats], examples: Examples, around: Places) -> Self:
         usual, marked = around.read(pixels), examples.places.read(pixels)
-        lift = (0.3 * np.maximum(np.median(usual, axis=0), 0) + 0.02).astype(np.float32)
-        mixture = components(_toned(usual.T, lift).T, _toned(marked.T, lift).T, examples)
-        return cls(0 if _lost_by_halving(pixels, marked, examples) else 1, 3, lift, mixture)
+        root_offset = (0.3 * np.maximum(np.median(usual, axis=0), 0) + 0.02).astype(np.float32)
+        mixture = components(
+            _square_root(usual.T, root_offset).T, _square_root(marked.T, root_offset).T, examples
+        )
+        level = 0 if _lost_by_halving(pixels, marked, examples) else 1
+        return cls(level, _TOP_LEVEL, root_offset, mixture)
 
     @property
     def context(self) -> Context:
-        return Context(4 << self.top, 1 << self.top)
+        return Context(4 << self.top_level, 1 << self.top_level)
 
     @property
     def octaves(self) -> Floats:
         """For each feature, how many levels above the grid it comes from; -1 if it is unblurred."""
-        levels = np.arange(self.top - self.level + 1, dtype=np.float32)
-        return np.append(levels.repeat(len(self.mixture) + _N_SHAPES), np.float32(-1))
+        levels = np.arange(self.top_level - self.level + 1, dtype=np.float32)
+        return np.append(levels.repeat(len(self.mixture) + _N_DERIVATIVES), np.float32(-1))
 
     def features(self, pixels: Floats) -> Floats:
-        """Per level the blurred components and the first's shape; last, the first unblurred."""
-        cells = pooled(aligned(pixels, 1 << self.top), self.level)
-        toned = _toned(cells.reshape(len(cells), -1), self.lift).reshape(cells.shape)
-        planes = mixed(self.mixture, toned)
+        """Per level the blurred components and the first's derivatives; then that unblurred."""
+        cells = pooled(aligned(pixels, 1 << self.top_level), self.level)
+        roots = _square_root(cells.reshape(len(cells), -1), self.root_offset).reshape(cells.shape)
+        planes = mixed(self.mixture, roots)
         features = np.empty((len(self.octaves), *planes.shape[1:]), np.float32)
         features[-1] = planes[0]
         _fill(features[:-1], planes)
@@ -62,8 +68,8 @@ class Shapes:
         return features[: len(self.mixture)]
 
 
-def _toned(values: Floats, lift: Floats) -> Floats:
-    lifted = values + lift[:, np.newaxis]
+def _square_root(values: Floats, root_offset: Floats) -> Floats:
+    lifted = values + root_offset[:, np.newaxis]
     return np.sqrt(np.maximum(lifted, np.zeros(lifted.shape[1], np.float32), out=lifted), lifted)
 
 
@@ -71,29 +77,14 @@ def _fill(features: Floats, planes: Floats) -> None:
     count = len(planes)
     smooth = blurred(planes, out=features[:count])
     for rows in strips(smooth):
-        near = Neighbours(smooth[:1], rows)
-        for at, shape in enumerate(_shapes(near), start=count):
-            features[at, rows] = near.planes(shape)[0]
-    if len(rest := features[count + _N_SHAPES :]):
+        for at, plane in enumerate(filtered(gradient_and_hessian, smooth[:1], rows), start=count):
+            features[at, rows] = plane[0]
+    if len(rest := features[count + _N_DERIVATIVES :]):
         half = pooled(smooth)
         coarser = np.empty((len(rest), *half.shape[1:]), np.float32)
         _fill(coarser, half)
         for at in range(len(rest)):
             doubled(coarser[at : at + 1], out=rest[at : at + 1])
-
-
-def _shapes(near: Neighbours) -> tuple[Floats, Floats, Floats]:
-    """The size of the gradient, and the Hessian's two eigenvalues."""
-    slope = length(near[1, 0] - near[-1, 0], near[0, 1] - near[0, -1])
-    vertical, horizontal = near[1, 0] + near[-1, 0], near[0, 1] + near[0, -1]
-    twist = near[1, 1] + near[-1, -1]
-    twist -= near[1, -1]
-    twist -= near[-1, 1]
-    twist *= 0.5
-    uneven = length(vertical - horizontal, twist)
-    vertical += horizontal
-    vertical -= 4 * near[0, 0]
-    return slope, vertical + uneven, vertical - uneven
 
 
 def _lost_by_halving(pixels: Sequence[Floats], marked: Floats, examples: Examples) -> bool:

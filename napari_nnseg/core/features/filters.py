@@ -1,19 +1,20 @@
-"""3×3 operators on planes that are laid end to end in one vector.
+"""3×3 operators on planes whose rows are laid end to end along the last axis.
 
 A neighbour is then a fixed distance away, and every step is one pass over contiguous memory, which
-is several times faster than slicing rows. Each operator spoils a border of one more pixel around
-every plane, and its result is shorter by ``width + 1`` at each end.
+is several times faster than slicing rows. Each operator takes ``values`` of shape (..., n) and the
+``width`` of a row. It spoils a border of one more pixel around every plane, and its result is
+shorter by ``width + 1`` at each end.
 """
 
 import numpy as np
 
-from ...blocks import Floats
+from ..blocks import Floats
 
 
-def trimmed(values: Floats, width: int, steps: int = 1) -> Floats:
-    """In line with the result of ``steps`` operators."""
-    cut = steps * (width + 1)
-    return values[cut : len(values) - cut]
+def shifted(values: Floats, width: int, down: int = 0, right: int = 0, steps: int = 1) -> Floats:
+    """A view of each pixel's neighbour, in line with the result of ``steps`` operators."""
+    cut, offset = steps * (width + 1), down * width + right
+    return values[..., cut + offset : values.shape[-1] - cut + offset]
 
 
 def _across(values: Floats) -> tuple[Floats, Floats, Floats]:
@@ -59,11 +60,11 @@ def despeckled(values: Floats, medians: Floats, jump: float, rim: float, rim_jum
 
 
 def _binomial(values: Floats, step: int) -> Floats:
-    pairs = values[:-step] + values[step:]
-    return pairs[:-step] + pairs[step:]
+    pairs = values[..., :-step] + values[..., step:]
+    return pairs[..., :-step] + pairs[..., step:]
 
 
-def blurred(values: Floats, width: int, reaches: tuple[int, ...] = (1,)) -> Floats:
+def binomial_blur(values: Floats, width: int, reaches: tuple[int, ...] = (1,)) -> Floats:
     """For each reach, weights 1, 2, 1 that far apart. It counts as ``sum(reaches)`` operators."""
     for reach in reaches:
         values = _binomial(_binomial(values, reach * width), reach)
@@ -71,7 +72,7 @@ def blurred(values: Floats, width: int, reaches: tuple[int, ...] = (1,)) -> Floa
     return values
 
 
-def gradient(values: Floats, width: int) -> tuple[Floats, Floats]:
+def sobel(values: Floats, width: int) -> tuple[Floats, Floats]:
     """Sobel's, across and down; 4 at a step of 1."""
     return (
         _binomial(values[2:] - values[:-2], width),
@@ -85,6 +86,31 @@ def squared_length(across: Floats, down: Floats) -> Floats:
     down *= down
     across += down
     return across
+
+
+def length(across: Floats, down: Floats) -> Floats:
+    """Overwrites both. ``np.hypot`` is not vectorised."""
+    return np.sqrt(squared_length(across, down), out=across)
+
+
+def opposites(values: Floats, width: int) -> list[tuple[Floats, Floats]]:
+    """The pairs of neighbours across each pixel: vertical, horizontal, and on both diagonals."""
+    steps = (1, 0), (0, 1), (1, 1), (1, -1)
+    return [(shifted(values, width, y, x), shifted(values, width, -y, -x)) for y, x in steps]
+
+
+def gradient_and_hessian(values: Floats, width: int) -> tuple[Floats, Floats, Floats]:
+    """The gradient's magnitude and the Hessian's two eigenvalues, the larger first; all doubled."""
+    vertical, horizontal, diagonal, antidiagonal = opposites(values, width)
+    magnitude = length(np.subtract(*vertical), np.subtract(*horizontal))
+    yy, xx, xy = np.add(*vertical), np.add(*horizontal), np.add(*diagonal)
+    xy -= antidiagonal[0]
+    xy -= antidiagonal[1]
+    xy *= 0.5
+    gap = length(yy - xx, xy)
+    laplacian = np.add(yy, xx, out=yy)
+    laplacian -= 4 * shifted(values, width)
+    return magnitude, laplacian + gap, laplacian - gap
 
 
 def kirsch(values: Floats, width: int) -> Floats:
