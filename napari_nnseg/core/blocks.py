@@ -24,11 +24,17 @@ class Extractor(Protocol[Features]):
 
 
 class Context(NamedTuple):
-    """What a block needs for its result to equal the whole image's."""
+    """What a block needs for its result to equal the whole image's.
 
-    #: Pixels needed on each side of the ones to label.
+    Attributes
+    ----------
+    margin : int
+        Pixels needed on each side of the ones to label.
+    alignment : int
+        The block starts at a multiple of this in the image, as pyramids and grids require.
+    """
+
     margin: int = 0
-    #: The block starts at a multiple of this in the image, as pyramids and grids require.
     alignment: int = 1
 
 
@@ -38,13 +44,19 @@ class Block:
 
     The context is clipped to the image. So wherever the block ends less than the margin away
     from ``inner``, the image ends there too, and a method mirrors or clamps at the block's edge.
+
+    Attributes
+    ----------
+    pixels : ndarray of shape (channels, rows, columns)
+        Finite, read-only. The training images span about 0 to 1.
+    inner : Window
+        The rows and columns to label, with explicit starts and stops. Need not be aligned.
+    cache : callable
+        Gives an extractor's features of some pixels, from memory if it can.
     """
 
-    #: (channels, rows, columns), finite, read-only. The training images span about 0 to 1.
     pixels: Floats
-    #: The rows and columns to label, with explicit starts and stops. Need not be aligned.
     inner: Window
-    #: Gives an extractor's features of some pixels, from memory if it can.
     cache: Callable[[Extractor, Floats], Any] | None = field(default=None, kw_only=True)
 
     @property
@@ -54,11 +66,30 @@ class Block:
         return rows.stop - rows.start, columns.stop - columns.start
 
     def features(self, extractor: Extractor[Features]) -> Features:
-        """The features of all the block's pixels. They may be shared, so never change them."""
+        """The features of all the block's pixels, context included.
+
+        Parameters
+        ----------
+        extractor : Extractor
+
+        Returns
+        -------
+        ndarray or tuple of ndarray
+            What the extractor gives. It may be shared through the cache, so never change it.
+        """
         return self.cache(extractor, self.pixels) if self.cache else extractor.features(self.pixels)
 
     def padded(self, radius: int) -> Floats:
-        """The inner pixels and exactly ``radius`` more on each side, mirrored past the image."""
+        """The inner pixels and exactly ``radius`` more on each side, mirrored past the image.
+
+        Parameters
+        ----------
+        radius : int
+
+        Returns
+        -------
+        ndarray of shape (channels, rows + 2 radius, columns + 2 radius)
+        """
         kept, missing = [slice(None)], [(0, 0)]
         for span, size in zip(self.inner, self.pixels.shape[1:], strict=True):
             start, stop = span.start - radius, span.stop + radius
@@ -69,26 +100,38 @@ class Block:
 
 
 class Marked(NamedTuple):
-    """The marked pixels of a crop, one entry each, in the coordinates of its ``marks``."""
+    """The marked pixels of a crop, one entry each, in the coordinates of its ``marks``.
+
+    Attributes
+    ----------
+    classes : ndarray
+        0 to n_classes - 1.
+    groups : ndarray
+        Which connected mark (a rectangle, a stroke) the pixel is in, from 0 within the crop.
+    """
 
     rows: Integers
     columns: Integers
-    #: 0 to n_classes - 1.
     classes: Integers
-    #: Which connected mark (a rectangle, a stroke) the pixel is in, from 0 within the crop.
     groups: Integers
 
 
 @dataclass(frozen=True)
 class Crop(Block):
-    """A block to learn from."""
+    """A block to learn from.
 
-    #: Shaped like the inner pixels. 0 is unmarked, and k is the k-th class. Where there are no
-    #: classes, 1 marks the pixels to learn from.
+    Attributes
+    ----------
+    marks : ndarray
+        Shaped like the inner pixels. 0 is unmarked, and k is the k-th class. Where there are no
+        classes, 1 marks the pixels to learn from.
+    """
+
     marks: Integers
 
     @cached_property
     def marked(self) -> Marked:
+        """The marked pixels, row by row."""
         from scipy import ndimage
 
         rows, columns = np.divmod(np.flatnonzero(self.marks != 0), self.marks.shape[1])
@@ -116,18 +159,26 @@ def _closed_up(positions: Integers) -> Integers:
 
 @dataclass(frozen=True)
 class TrainingSet:
-    """Everything a method learns from. Each class has at least one marked pixel."""
+    """Everything a method learns from. Each class has at least one marked pixel.
+
+    Attributes
+    ----------
+    n_classes : int
+        0 where the marks carry no classes.
+    offset : ndarray
+        Per channel, the image's own value is ``offset + spread * pixel``. For the published
+        rules that depend on true black. Red, green and blue share one offset and one spread.
+    rgb : bool
+        The first three channels are red, green and blue.
+    """
 
     crops: tuple[Crop, ...]
-    #: 0 where the marks carry no classes.
     n_classes: int
-    #: Per channel, the image's own value is ``offset + spread * pixel``. For the published rules
-    #: that depend on true black. Red, green and blue share one offset and one spread.
     offset: NDArray[np.float64]
     spread: NDArray[np.float64]
-    #: The first three channels are red, green and blue.
     rgb: bool = False
 
     @property
     def n_channels(self) -> int:
+        """The channels of each crop's pixels."""
         return len(self.offset)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .blocks import Crop, Integers, TrainingSet
 
+#: Each costs a training, and leaves out a third of the marks.
 FOLDS = 3
 
 
@@ -27,7 +28,17 @@ def folds(data: TrainingSet) -> Iterator[tuple[TrainingSet, list[NDArray[np.bool
 def shares_by_mark(
     right: NDArray[np.bool_], classes: Integers, groups: Integers
 ) -> Iterator[tuple[int, float]]:
-    """Each mark's class, and the share of its pixels that are right."""
+    """Each mark's class, and the share of its pixels that are right.
+
+    Parameters
+    ----------
+    right, classes, groups : ndarray of shape (pixels,)
+        Whether each pixel was labelled rightly, and its class and mark as in `Marked`.
+
+    Returns
+    -------
+    iterator of (int, float)
+    """
     _, first, members = np.unique(groups, return_index=True, return_inverse=True)
     shares = np.bincount(members, right) / np.bincount(members)
     return zip(classes[first].tolist(), shares.tolist(), strict=True)

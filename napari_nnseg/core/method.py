@@ -6,10 +6,9 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .blocks import Block, Context, Floats, Integers, TrainingSet
-from .options import Options
+from .blocks import Array, Block, Context, Floats, Integers, TrainingSet
+from .options import Options, Value
 from .outputs import OutputKind
 
 #: Called often with the share of the work that is done. It cancels the work by raising.
@@ -25,15 +24,23 @@ class Extra(NamedTuple):
 
 @dataclass(frozen=True)
 class Report:
-    """What a fitted method can show of itself."""
+    """What a fitted method can show of itself.
 
-    #: Short sentences, such as why training stopped.
+    Attributes
+    ----------
+    notes : tuple of str
+        Short sentences, such as why training stopped.
+    errors : ndarray or None
+        The training error at each step.
+    table : mapping
+        Columns by heading.
+    pictures : ndarray or None
+        (pictures, channels, rows, columns), on the blocks' scale.
+    """
+
     notes: tuple[str, ...] = ()
-    #: The training error at each step.
     errors: Floats | None = None
-    #: Columns by heading.
-    table: Mapping[str, Sequence[Any]] = field(default_factory=dict)
-    #: (pictures, channels, rows, columns), on the blocks' scale.
+    table: Mapping[str, Sequence[Value]] = field(default_factory=dict)
     pictures: Floats | None = None
 
 
@@ -44,44 +51,84 @@ class Method(ABC):
     type hints, so each is a bool, int, float, str, NumPy array, ``tuple[X, ...]``, ``X | None``
     or another such dataclass. Prediction reads the fields and no default, so a saved model gives
     the same labels after the defaults change. An instance is used from several threads at once.
+
+    Attributes
+    ----------
+    summary : str
+        One sentence for tooltips and help.
+    supervised : bool
+        Needs marks of two classes or more.
+    uses_depth : bool
+        Wants neighbouring planes of a volume, as further channels.
+    crisp : bool
+        Its probabilities are only its labels as masks, so one can be had without the others.
+    training_pixels : int
+        The crops hold about this many pixels at most; past it, they are a sample of the marks.
     """
 
     title: ClassVar[str]
-    #: One sentence for tooltips and help.
     summary: ClassVar[str]
     options: ClassVar[type[Options]] = Options
-    #: Needs marks of two classes or more.
     supervised: ClassVar[bool] = True
-    #: Wants neighbouring planes of a volume, as further channels.
     uses_depth: ClassVar[bool] = False
-    #: Its probabilities are only its labels as masks, so one can be had without the others.
     crisp: ClassVar[bool] = False
-    #: The crops hold about this many pixels at most; past it, they are a sample of the marks.
-    training_pixels: ClassVar[int] = 24_000_000
+    training_pixels: ClassVar[int] = 8_000_000
     extras: ClassVar[Mapping[str, Extra]] = {}
 
     @classmethod
-    @abstractmethod
     def training_context(cls, options: Any) -> Context:
-        """What `fit` needs around the marks. No less than the fitted `context`."""
+        """What `fit` needs around the marks. No less than the fitted `context`.
+
+        Parameters
+        ----------
+        options : Options
+            An instance of the method's own ``options``.
+
+        Returns
+        -------
+        Context
+            By default none, for a method that looks at each pixel alone.
+        """
+        return Context()
 
     @classmethod
     @abstractmethod
     def fit(
         cls, data: TrainingSet, options: Any, rng: np.random.Generator, progress: Progress
     ) -> Self:
-        """Learn from the crops, with no other source of chance than ``rng``."""
+        """Learn from the crops, with no other source of chance than ``rng``.
+
+        Parameters
+        ----------
+        data : TrainingSet
+        options : Options
+            An instance of the method's own ``options``.
+        rng : numpy.random.Generator
+        progress : callable
+            To be called often, with the share that is done. It cancels by raising.
+
+        Returns
+        -------
+        Method
+            What was learned.
+        """
 
     def refit(
         self, data: TrainingSet, options: Any, rng: np.random.Generator, progress: Progress
     ) -> Self:
-        """As `fit`, from some of the same marks. Override it to keep features that are cached."""
+        """As `fit`, from some of the same marks. Override it to keep features that are cached.
+
+        Returns
+        -------
+        Method
+            For a held-out score. It is never saved.
+        """
         return self.fit(data, options, rng, progress)
 
     @property
-    @abstractmethod
     def context(self) -> Context:
-        """What a block needs around the pixels to label."""
+        """What a block needs around the pixels to label; by default nothing."""
+        return Context()
 
     @abstractmethod
     def classify(self, block: Block) -> tuple[Integers, Floats]:
@@ -96,11 +143,27 @@ class Method(ABC):
         """
 
     def labels(self, block: Block) -> Integers:
-        """The labels of `classify`. Override it where they can be had for less."""
+        """The labels of `classify`. Override it where they can be had for less.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+        """
         return self.classify(block)[0]
 
-    def extra(self, name: str, block: Block) -> NDArray[Any]:
-        """One of `extras`."""
+    def extra(self, name: str, block: Block) -> Array:
+        """One of `extras`.
+
+        Parameters
+        ----------
+        name : str
+        block : Block
+
+        Returns
+        -------
+        ndarray
+            For the inner pixels, shaped as its `OutputKind` says.
+        """
         raise KeyError(name)
 
     def own_classes(self) -> tuple[str, ...]:
@@ -108,4 +171,5 @@ class Method(ABC):
         return ()
 
     def report(self) -> Report:
+        """What it can show of itself; by default nothing."""
         return Report()

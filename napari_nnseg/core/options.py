@@ -16,6 +16,13 @@ class Option:
 
     A number may take the values ``low``, ``low + step``, ... up to ``high`` (any value between
     them for a float), and also ``"auto"`` where ``auto`` is set.
+
+    Attributes
+    ----------
+    basic : bool
+        Shown without unfolding the advanced controls.
+    adjustable : bool
+        The fitted method has a field of the same name, so a change needs no retraining.
     """
 
     name: str
@@ -26,13 +33,12 @@ class Option:
     high: float = 0
     step: float = 1
     auto: bool = False
-    #: Shown without unfolding the advanced controls.
     basic: bool = False
-    #: The fitted method has a field of the same name, so a change needs no retraining.
     adjustable: bool = False
 
     @property
     def kind(self) -> Literal["choice", "bool", "int", "float"]:
+        """What kind of control it needs."""
         if self.choices:
             return "choice"
         if isinstance(self.default, bool):
@@ -51,7 +57,7 @@ class Option:
             "float": f"a number {span}",
         }[self.kind] + (f', or "{AUTO}"' if self.auto else "")
 
-    def checked(self, value: Any) -> Any:
+    def checked(self, value: object) -> Value:
         """Return ``value`` as a plain Python value, or refuse it."""
         if isinstance(value, str):
             if value in self.choices or (self.auto and value == AUTO):
@@ -69,7 +75,7 @@ class Option:
         raise ValueError(f"{self.name} must be {self.rule}; got {value!r}.")
 
 
-def option(default: Any, help: str, **limits: Any) -> Any:
+def option(default: Value, help: str, **limits: object) -> Any:
     """Declare a field of an `Options` dataclass; the keywords are those of `Option`."""
     return field(default=default, metadata={"help": help, **limits})
 
@@ -84,10 +90,12 @@ class Options:
 
     @classmethod
     def specs(cls) -> tuple[Option, ...]:
+        """The options, in the order of their fields."""
         return tuple(Option(each.name, each.default, **each.metadata) for each in fields(cls))
 
     @classmethod
-    def from_values(cls, values: Mapping[str, Any]) -> Self:
+    def from_values(cls, values: Mapping[str, object]) -> Self:
+        """From values by name. An unknown name or a bad value raises ValueError."""
         names = [spec.name for spec in cls.specs()]
         for name in values:
             if name not in names:

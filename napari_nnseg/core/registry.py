@@ -19,6 +19,22 @@ METHODS = {
 
 
 def method_named(name: str) -> type[Method]:
+    """The class of a method.
+
+    Parameters
+    ----------
+    name : str
+        A key of `METHODS`.
+
+    Returns
+    -------
+    type of Method
+
+    Raises
+    ------
+    ValueError
+        If there is none of that name.
+    """
     if name not in METHODS:
         raise ValueError(f"There is no method {name!r}. Choose one of {', '.join(METHODS)}.")
     module, _, attribute = METHODS[name].partition(":")

@@ -11,9 +11,9 @@ import numpy as np
 from ..core.method import Progress
 from ..core.progress import part_of
 from ..core.registry import DEFAULT_METHOD
-from ..data.annotations import Shape, as_annotations
+from ..data.annotations import AnnotationsLike, Shape, as_annotations
 from ..data.classes import LabelClass
-from ..data.image import as_image
+from ..data.image import ImageLike, as_image
 from .model.model import Model
 from .prediction.prediction import LABELS
 from .training.job import prepare
@@ -21,8 +21,8 @@ from .training.settings import TrainingSettings
 
 
 def train(
-    image: Any,
-    annotations: Any = None,
+    image: ImageLike | Sequence[ImageLike],
+    annotations: AnnotationsLike | Sequence[AnnotationsLike | None] | None = None,
     method: str = DEFAULT_METHOD,
     axes: str | None = None,
     seed: int = 0,
@@ -60,6 +60,10 @@ def train(
         Called with the share that is done, from 0 to 1.
     **options
         The method's own.
+
+    Returns
+    -------
+    Model
     """
     arrays, marks = _paired(image, annotations)
     images = [as_image(each, axes, pixel_size, spacing) for each in arrays]
@@ -76,8 +80,8 @@ def train(
 
 
 def segment(
-    image: Any,
-    annotations: Any = None,
+    image: ImageLike,
+    annotations: AnnotationsLike | None = None,
     method: str = DEFAULT_METHOD,
     axes: str | None = None,
     seed: int = 0,
@@ -85,13 +89,26 @@ def segment(
     pixel_size: float | None = None,
     spacing: Mapping[str, float] | None = None,
     output: str = LABELS,
-    within: Any = None,
+    within: AnnotationsLike | None = None,
     lazy: bool | None = None,
     tile_size: int | None = None,
     progress: Progress | None = None,
     **training: Any,
 ) -> Any:
-    """`train` on one image and label it; `Model.predict` explains the other keywords."""
+    """`train` on one image, and label it.
+
+    Parameters
+    ----------
+    image, annotations, method, axes, seed, pixel_size, spacing, progress, **training
+        As for `train`.
+    output, within, lazy, tile_size
+        As for `Model.predict`.
+
+    Returns
+    -------
+    ndarray or dask array
+        Class ids, shaped like the image without its channels; or another ``output``.
+    """
     source = as_image(image, axes, pixel_size, spacing)
     learning, labelling = part_of(progress, 0, 0.5), part_of(progress, 0.5, 1)
     model = train(source, annotations, method, seed=seed, progress=learning, **training)

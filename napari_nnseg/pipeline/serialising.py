@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from types import NoneType, UnionType
-from typing import Any, Union, get_args, get_origin, get_type_hints
+from typing import Any, Self, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
@@ -13,8 +13,13 @@ Arrays = dict[str, Array]
 Json = dict[str, Any]
 
 
-class Unknown(ValueError):
-    """A file holds something that only a later release knows."""
+class Refused(ValueError):
+    """A sound file that this release will not open."""
+
+    @classmethod
+    def unknown(cls, what: str) -> Self:
+        """For something that only a later release knows."""
+        return cls(f"it has {what}, which this napari-nnseg does not know. Upgrade napari-nnseg.")
 
 
 def flattened(value: Any, arrays: Arrays, name: str = "") -> Any:
@@ -55,7 +60,7 @@ def rebuilt(hint: Any, value: Any, arrays: Arrays, types: Mapping[str, type] | N
         return origin(_checked(value, *((int, float) if origin is float else (origin,))))
     types = {**get_type_hints(origin), **(types or {})}
     if unknown := _checked(value, dict).keys() - set(origin.__match_args__):
-        raise Unknown(f"it has the key {min(unknown)!r}, and there is none such")
+        raise Refused.unknown(f"the key {min(unknown)!r}")
     return origin(**{key: rebuilt(types[key], part, arrays) for key, part in value.items()})
 
 

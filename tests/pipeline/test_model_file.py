@@ -67,7 +67,7 @@ def test_the_file_holds_json_and_arrays_and_repeats(path):
     ("change", "message"),
     [
         (lambda recipe: recipe.update(version=3), "version 3"),
-        (lambda recipe: recipe.update(method="forest"), "its method is 'forest'"),
+        (lambda recipe: recipe.update(method="forest"), "the method 'forest'"),
         (lambda recipe: recipe["fitted"].update(gamma=2), "the key 'gamma'"),
     ],
 )

@@ -13,12 +13,14 @@ from numpy.lib.stride_tricks import as_strided, sliding_window_view
 from ..blocks import Floats, Integers
 from ..options import option
 
+#: The most values in a pattern, which bounds the memory of a sample of them.
 MAX_INPUTS = 16_384
 # A strip's working arrays stay near the processor's cache, and its NumPy calls are not too short.
 _STRIP_VALUES = 500_000
 
 
 def window_option(default: int) -> Any:
+    """The ``window`` field of a method's options."""
     return option(
         default,
         "Side of the square around each pixel that is looked at. Larger sees coarser texture.",
@@ -30,6 +32,7 @@ def window_option(default: int) -> Any:
 
 
 def pattern_size(window: int, n_planes: int) -> int:
+    """The number of values in a pattern. Past `MAX_INPUTS`, it raises ValueError."""
     size = window * window * n_planes
     if size > MAX_INPUTS:
         raise ValueError(
@@ -64,6 +67,19 @@ def gathered(planes: Floats, positions: Integers) -> Floats:
 
 
 def patterns_at(planes: Floats, centres: Integers, window: int) -> Floats:
+    """The patterns around some pixels.
+
+    Parameters
+    ----------
+    planes : ndarray of shape (channels, rows, columns)
+    centres : ndarray of shape (patterns,)
+        Flat positions in a plane.
+    window : int
+
+    Returns
+    -------
+    ndarray of shape (window * channels * window, patterns)
+    """
     return gathered(planes, window_positions(planes.shape[1:], centres, window))
 
 

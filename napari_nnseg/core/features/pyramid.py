@@ -17,7 +17,18 @@ _STRIP_CELLS = 65_536
 
 
 def aligned(planes: Floats, step: int) -> Floats:
-    """Mirrored out to a whole number of cells. Only a block at the image's end needs it."""
+    """Mirrored out to a whole number of cells. Only a block at the image's end needs it.
+
+    Parameters
+    ----------
+    planes : ndarray of shape (planes, rows, columns)
+    step : int
+
+    Returns
+    -------
+    ndarray
+        Its rows and columns are multiples of ``step``.
+    """
     below, beside = (-size % step for size in planes.shape[1:])
     if not below and not beside:
         return planes
@@ -61,7 +72,12 @@ def filtered(
 
 
 def blurred(planes: Floats, out: Floats | None = None) -> Floats:
-    """By the binomial kernel 1 2 1, both ways."""
+    """By the binomial kernel 1 2 1, both ways.
+
+    Returns
+    -------
+    ndarray of shape (planes, rows, columns)
+    """
     out = np.empty(planes.shape, np.float32) if out is None else out
     for rows in strips(planes):
         (out[:, rows],) = filtered(lambda *flat: [binomial_blur(*flat)], planes, rows)
@@ -69,7 +85,12 @@ def blurred(planes: Floats, out: Floats | None = None) -> Floats:
 
 
 def pooled(planes: Floats, times: int = 1) -> Floats:
-    """The means of squares of cells, ``times`` levels up."""
+    """The means of squares of cells, ``times`` levels up.
+
+    Returns
+    -------
+    ndarray of shape (planes, rows >> times, columns >> times)
+    """
     if not times:
         return planes
     side = 1 << times
@@ -85,7 +106,12 @@ def pooled(planes: Floats, times: int = 1) -> Floats:
 
 
 def doubled(planes: Floats, times: int = 1, out: Floats | None = None) -> Floats:
-    """Linear interpolation between the cells' centres, ``times`` levels down."""
+    """Linear interpolation between the cells' centres, ``times`` levels down.
+
+    Returns
+    -------
+    ndarray of shape (planes, rows << times, columns << times)
+    """
     for left in reversed(range(times)):
         count, height, width = planes.shape
         wide = np.empty((count, height, 2 * width), np.float32)
@@ -113,7 +139,12 @@ class Level(NamedTuple):
     level: int
 
     def at(self, window: Window) -> Floats:
-        """Interpolated for a window of pixels."""
+        """Interpolated for a window of pixels.
+
+        Returns
+        -------
+        ndarray of shape (planes, rows, columns)
+        """
         cells, pixels = [], []
         for span in window:
             first = max((span.start >> self.level) - 1, 0)

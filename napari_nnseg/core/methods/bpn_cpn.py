@@ -20,16 +20,20 @@ from .bpn.training import trained_networks
 from .competition import Competition, class_means
 from .sample import Sample, flat_centres
 
+# The numbers of networks that "auto" tries; the default is the one that the paper found best.
 _CANDIDATES = (1, 2, 4, 6)
 _PAPERS_BEST = 4
 # The second stage takes means, for which so many patterns a class are plenty.
 _PER_CLASS = 1024
+# So many values stay near the processor's cache.
 _CHUNK_VALUES = 400_000
 _TIE_BREAK = 1e-4
 
 
 @dataclass(frozen=True)
 class BpnCpnOptions(NetworkOptions):
+    """The settings of ``bpn-cpn``."""
+
     hidden: int = option(32, "Hidden units in each network.", low=1, high=400, basic=True)
     n: int | str = option(
         _PAPERS_BEST,
@@ -48,10 +52,17 @@ class BpnCpnOptions(NetworkOptions):
 
 @dataclass(frozen=True)
 class BpnCpn(Method):
+    """Window networks, and a competitive layer on the windows of their vote.
+
+    Attributes
+    ----------
+    notes : tuple of str
+        How n was chosen, if it was not given.
+    """
+
     title = "BPNn-CPN"
     summary = "Small networks vote on each pixel, and a second stage cleans up their vote."
     options = BpnCpnOptions
-    training_pixels = 8_000_000
     extras: ClassVar = {
         "semi-segmented": Extra(
             OutputKind.PER_CLASS, "The networks' vote; tied classes share a pixel."
@@ -60,7 +71,6 @@ class BpnCpn(Method):
 
     networks: WindowNetworks
     layer: Competition
-    #: How n was chosen, if it was not given.
     notes: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:

@@ -16,12 +16,16 @@ _TYPICAL_LEAD = 4.0
 
 @dataclass(frozen=True)
 class Competition:
-    """Both distances rank neurons by a linear score, scaled here to serve as log odds."""
+    """Both distances rank neurons by a linear score, scaled here to serve as log odds.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (neurons, values)
+    biases : ndarray of shape (neurons, 1)
+    """
 
     window: int
-    #: (neurons, values).
     weights: Floats
-    #: (neurons, 1).
     biases: Floats
 
     def __post_init__(self) -> None:
@@ -41,6 +45,19 @@ class Competition:
         biases: NDArray[np.float64],
         patterns: Floats,
     ) -> Self:
+        """A layer of given scores, scaled so that ``patterns`` win by a typical lead.
+
+        Parameters
+        ----------
+        window : int
+        weights : ndarray of shape (neurons, values)
+        biases : ndarray of shape (neurons,)
+        patterns : ndarray of shape (values, patterns)
+
+        Returns
+        -------
+        Competition
+        """
         # What all neurons share decides nothing, and would use up float32's digits.
         weights, biases = weights - weights.mean(0), (biases - biases.mean())[:, None]
         scores = np.sort(weights @ patterns[:, :: patterns.shape[1] // 512 + 1] + biases, axis=0)
@@ -49,6 +66,7 @@ class Competition:
         return cls(window, (gain * weights).astype(np.float32), (gain * biases).astype(np.float32))
 
     def winners_of(self, patterns: Floats) -> Integers:
+        """(patterns,) winning neurons, from 1, of (values, patterns)."""
         return winners(self.weights @ patterns + self.biases)
 
     def scores(self, block: Block) -> Floats:

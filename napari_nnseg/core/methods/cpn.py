@@ -15,6 +15,7 @@ from ..scores import classified
 from .competition import Competition, class_means
 from .sample import Sample
 
+# More would not move a mean.
 _PATTERNS = 65_536
 # Black has no direction. Raised by this share of the range, it is the darkest flat grey.
 _BLACK = 1e-5
@@ -22,6 +23,8 @@ _BLACK = 1e-5
 
 @dataclass(frozen=True)
 class CpnOptions(Options):
+    """The settings of ``cpn``."""
+
     window: int = window_option(7)
     distance: str = option(
         "euclidean",
@@ -33,13 +36,19 @@ class CpnOptions(Options):
 
 @dataclass(frozen=True)
 class Cpn(Method):
+    """A competitive layer whose neurons are the classes' mean windows.
+
+    Attributes
+    ----------
+    means : ndarray of shape (classes, values)
+        The mean patterns, to show.
+    """
+
     title = "CPN"
     summary = "The nearest mean window. Fastest; for classes that differ in colour or brightness."
     options = CpnOptions
-    training_pixels = 8_000_000
 
     layer: Competition
-    #: (classes, values): the mean patterns, to show.
     means: Floats
 
     @classmethod

@@ -14,10 +14,18 @@ _MAX_VALUES = 2**24
 
 @dataclass(frozen=True)
 class Sample:
+    """Marked pixels to learn from.
+
+    Attributes
+    ----------
+    centres : tuple of ndarray
+        Per crop, flat positions in a plane of its pixels.
+    classes : ndarray
+        From 0, crop after crop.
+    """
+
     crops: tuple[Crop, ...]
-    #: Per crop, flat positions in a plane of its pixels.
     centres: tuple[Integers, ...]
-    #: From 0, crop after crop.
     classes: Integers
 
     @classmethod

@@ -30,15 +30,23 @@ def relu(values: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Network:
-    """Networks of one shape (the members) that see the same inputs."""
+    """Networks of one shape (the members) that see the same inputs.
 
-    #: Per layer, (members, units, inputs).
+    Attributes
+    ----------
+    weights : tuple of ndarray
+        Per layer, (members, units, inputs).
+    biases : tuple of ndarray
+        Per layer, (members, units, 1).
+    hidden : str
+        "logistic" or "relu".
+    output : str
+        "logistic", trained on squared error, or "softmax", trained on cross-entropy.
+    """
+
     weights: tuple[Floats, ...]
-    #: Per layer, (members, units, 1).
     biases: tuple[Floats, ...]
-    #: "logistic" or "relu".
     hidden: str
-    #: "logistic", trained on squared error, or "softmax", trained on cross-entropy.
     output: str
 
     @classmethod
@@ -80,6 +88,16 @@ class Network:
         return softmax(scores, axis=-2) if self.output == "softmax" else logistic(scores)
 
     def outputs(self, inputs: Floats) -> Floats:
+        """The output units' activity.
+
+        Parameters
+        ----------
+        inputs : ndarray of shape (inputs, patterns)
+
+        Returns
+        -------
+        ndarray of shape (members, outputs, patterns)
+        """
         return self.activated(self.scores(inputs))
 
     def on_raw_inputs(self, first: Floats, centre: Floats) -> Self:
@@ -99,6 +117,7 @@ class Momentum:
         self._change: Floats | float = 0.0
 
     def change(self, gradient: Floats) -> Floats:
+        """What to add to the weights."""
         self._change = self.momentum * self._change - self.rate * gradient
         return self._change
 
@@ -113,6 +132,7 @@ class Adam:
         self._steps = 0
 
     def change(self, gradient: Floats) -> Floats:
+        """What to add to the weights."""
         self._steps += 1
         self._mean = 0.9 * self._mean + 0.1 * gradient
         self._square = 0.99 * self._square + 0.01 * gradient * gradient

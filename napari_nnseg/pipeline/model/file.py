@@ -14,19 +14,16 @@ from ...core.registry import METHODS, method_named
 from ...data.classes import check_classes
 from ...data.windows import whole
 from ..recipe import Recipe
-from ..serialising import Arrays, Json, Unknown, flattened, rebuilt
+from ..serialising import Arrays, Json, Refused, flattened, rebuilt
 from .upgrades import upgraded
 
 FORMAT, FORMAT_VERSION = "nnseg-model", 2
+#: Far above what any method saves, so that a wrong file is refused before it fills memory.
 MAX_BYTES = 256 * 2**20
 MAX_RECIPE_BYTES = 16 * 2**20
 MAX_ARRAYS = 4096
 MAX_CONTEXT = 2048
 _RECIPE = "model.json"
-
-
-class _Refused(ValueError):
-    """A sound file that this version will not open."""
 
 
 def encoded(recipe: Recipe) -> bytes:
@@ -49,15 +46,13 @@ def read_recipe(path: str | PathLike[str]) -> tuple[Recipe, str]:
         if (kind := document.pop("format")) != FORMAT:
             raise ValueError(f"its format is {kind!r}")
         if (version := document.pop("version")) not in range(1, FORMAT_VERSION + 1):
-            raise Unknown(f"it has format version {version!r}, and the last is {FORMAT_VERSION}")
+            raise Refused.unknown(f"format version {version!r}")
         if (method := document["method"]) not in METHODS:
-            raise Unknown(f"its method is {method!r}, and there are {', '.join(METHODS)}")
+            raise Refused.unknown(f"the method {method!r}")
         document = upgraded(document, version)
         recipe = rebuilt(Recipe, document, arrays, {"fitted": method_named(method)})
         _try_out(recipe)
-    except Unknown as error:
-        raise ValueError(f"Cannot open {path}: {error} in this napari-nnseg. Upgrade it.") from None
-    except _Refused as error:
+    except Refused as error:
         raise ValueError(f"Cannot open {path}: {error}") from None
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise ValueError(f"Cannot open {path}: {error.strerror}. Check the path.") from error
@@ -70,7 +65,7 @@ def read_recipe(path: str | PathLike[str]) -> tuple[Recipe, str]:
 
 
 def _read_archive(path: Path) -> tuple[Json, Arrays, str]:
-    too_large = _Refused(
+    too_large = Refused(
         f"it is past the limits of a model file ({MAX_BYTES >> 20} MB unpacked, {MAX_ARRAYS} "
         f"arrays, a {MAX_RECIPE_BYTES >> 20} MB recipe). Check that it is the right file."
     )

@@ -10,7 +10,8 @@ from typing import Any, Self
 
 from ...core.method import Progress
 from ...core.options import Value
-from ...data.image import as_image
+from ...data.annotations import AnnotationsLike
+from ...data.image import ImageLike, as_image
 from ..atomic import replacing
 from ..feature_cache import FeatureCache
 from ..prediction.prediction import LABELS, PROBABILITIES, Prediction
@@ -23,23 +24,35 @@ class Model(Recipe):
 
     def on(
         self,
-        image: Any,
+        image: ImageLike,
         axes: str | None = None,
         *,
         pixel_size: float | None = None,
         spacing: Mapping[str, float] | None = None,
-        within: Any = None,
+        within: AnnotationsLike | None = None,
         tile_size: int | None = None,
         cache: FeatureCache | None = None,
     ) -> Prediction:
-        """Bind the model to an image. Nothing is labelled until a result is asked for."""
+        """Bind the model to an image. Nothing is labelled until a result is asked for.
+
+        Parameters
+        ----------
+        image, axes, pixel_size, spacing, within, tile_size
+            As for `predict`.
+        cache : FeatureCache, optional
+            Keeps features, for later results of the same pixels.
+
+        Returns
+        -------
+        Prediction
+        """
         return Prediction(
             self, as_image(image, axes, pixel_size, spacing), within, tile_size, cache
         )
 
     def predict(
         self,
-        image: Any,
+        image: ImageLike,
         axes: str | None = None,
         *,
         output: str = LABELS,
@@ -67,8 +80,9 @@ class Model(Recipe):
 
         Returns
         -------
-        Class ids, shaped like the image without its channels; 0 where there is no data. For a
-        pyramid, they are shaped like the level that the model reads.
+        ndarray or dask array
+            Class ids, shaped like the image without its channels; 0 where there is no data. For a
+            pyramid, they are shaped like the level that the model reads.
         """
         prediction = self.on(image, axes, **placement)
         if prediction.reads_dask if lazy is None else lazy:
@@ -77,12 +91,33 @@ class Model(Recipe):
             return lazy_result(prediction, output)
         return prediction.array(output, progress)
 
-    def predict_proba(self, image: Any, axes: str | None = None, **rest: Any) -> Any:
-        """As `predict`, with a first axis that has the probability of each of ``classes``."""
+    def predict_proba(self, image: ImageLike, axes: str | None = None, **rest: Any) -> Any:
+        """The probability of each of ``classes``.
+
+        Parameters
+        ----------
+        image, axes, **rest
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray or dask array of shape (classes, *labels.shape)
+            float32.
+        """
         return self.predict(image, axes, output=PROBABILITIES, **rest)
 
     def adjusted(self, **options: Value) -> Self:
-        """A copy with new values for options that need no retraining, such as a threshold."""
+        """A copy with new values for options that need no retraining, such as a threshold.
+
+        Parameters
+        ----------
+        **options
+            Those that the method's page calls adjustable.
+
+        Returns
+        -------
+        Model
+        """
         specs = {spec.name: spec for spec in self.fitted.options.specs() if spec.adjustable}
         if fixed := options.keys() - specs.keys():
             raise ValueError(f"To change {', '.join(sorted(fixed))}, train again.")
@@ -91,7 +126,13 @@ class Model(Recipe):
         return replace(self, options={**self.options, **values}, fitted=fitted)
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Replace ``path`` in one step, so that a failed save leaves the old file whole."""
+        """Replace ``path`` in one step, so that a failed save leaves the old file whole.
+
+        Parameters
+        ----------
+        path : str or path
+            By custom, it ends in ".nnseg".
+        """
         with replacing(path) as draft:
             draft.write_bytes(encoded(self))
 
@@ -104,6 +145,13 @@ class Model(Recipe):
         return hashlib.sha256(encoded(self)).hexdigest()
 
     def summary(self) -> dict[str, str]:
+        """The main facts about the model.
+
+        Returns
+        -------
+        dict of str
+            Short texts by heading.
+        """
         preprocessing = self.preprocessing
         channels = "RGB" if preprocessing.rgb else f"{preprocessing.n_channels} channel(s)"
         units = "matched" if preprocessing.matching else preprocessing.dtype
@@ -134,7 +182,22 @@ class Model(Recipe):
 
 
 def load(path: str | PathLike[str]) -> Model:
-    """Open a saved model. The file holds only numbers and text, so no code from it runs."""
+    """Open a saved model. The file holds only numbers and text, so no code from it runs.
+
+    Parameters
+    ----------
+    path : str or path
+        A file of this or an earlier release.
+
+    Returns
+    -------
+    Model
+
+    Raises
+    ------
+    ValueError
+        If the file is missing or damaged, or needs a later release.
+    """
     recipe, digest = read_recipe(path)
     model = Model(**vars(recipe))
     vars(model)["digest"] = digest  # Not a field, so that a changed copy has its own.

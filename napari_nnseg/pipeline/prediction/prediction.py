@@ -5,15 +5,13 @@ from collections.abc import Sequence
 from concurrent.futures import Executor
 from functools import partial
 from numbers import Integral
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ...core.blocks import Array, Block, Floats, Integers, Window
 from ...core.method import Method, Progress
 from ...core.outputs import OutputKind
-from ...data.annotations import as_annotations
+from ...data.annotations import AnnotationsLike, as_annotations
 from ...data.coordinates import nearest, rescaled
 from ...data.image import Image
 from ...data.marks import Marks
@@ -34,13 +32,16 @@ ONE_PASS = {
 
 
 class Prediction:
-    """Results lie on the image's own pixels; for a pyramid, on those of the level that is read."""
+    """A model bound to an image, as `Model.on` gives it.
+
+    Results lie on the image's own pixels; for a pyramid, on those of the level that is read.
+    """
 
     def __init__(
         self,
         model: Recipe,
         image: Image,
-        within: Any = None,
+        within: AnnotationsLike | None = None,
         tile_size: int | None = None,
         cache: FeatureCache | None = None,
     ) -> None:
@@ -58,14 +59,17 @@ class Prediction:
 
     @property
     def image(self) -> Image:
+        """What is labelled."""
         return self.reader.grid.image
 
     @property
     def level(self) -> int:
+        """The level of the pyramid that is read; 0 is the finest."""
         return self.reader.grid.level
 
     @property
     def plane_shape(self) -> tuple[int, int]:
+        """The rows and columns of a result."""
         return self.reader.grid.level_shape
 
     @property
@@ -76,6 +80,7 @@ class Prediction:
 
     @property
     def reads_dask(self) -> bool:
+        """The image is a dask array."""
         return hasattr(self.image.levels[self.level], "__dask_graph__")
 
     @property
@@ -84,6 +89,7 @@ class Prediction:
         return output_kinds(type(self.model.fitted))
 
     def layout(self, output: str = LABELS) -> Layout:
+        """An output's kind, type, axes and shape."""
         image, classes = self.image, self.model.classes
         kind = output_kind(type(self.model.fitted), output)
         axes, shape = image.label_axes, image.label_shape(self.level)
@@ -119,13 +125,41 @@ class Prediction:
         progress: Progress | None = None,
         executor: Executor | None = None,
     ) -> Result:
-        """Nothing is computed yet, unless the output is of regions: numbering them takes a pass."""
+        """One output, to be computed a tile at a time.
+
+        Nothing is computed yet, unless it is of objects: numbering them takes a pass.
+
+        Parameters
+        ----------
+        output : str
+            A key of `outputs`.
+        progress : callable, optional
+        executor : Executor, optional
+            Where that pass runs; by default on threads.
+
+        Returns
+        -------
+        Result
+        """
         result = self.tiled(output)
         if result.layout.kind is OutputKind.OBJECTS:
             return find_objects(result, Numbering(restart=True), progress, executor).ids
         return result
 
-    def array(self, output: str = LABELS, progress: Progress | None = None) -> NDArray[Any]:
+    def array(self, output: str = LABELS, progress: Progress | None = None) -> Array:
+        """One output, computed now.
+
+        Parameters
+        ----------
+        output : str
+            A key of `outputs`.
+        progress : callable, optional
+
+        Returns
+        -------
+        ndarray
+            As `layout` describes it.
+        """
         if self.layout(output).kind is OutputKind.OBJECTS:
             return self.result(output, progress).array()
         return self.result(output).array(progress)
@@ -148,11 +182,27 @@ class Prediction:
         return grown(rescaled(window, self.plane_shape, shape), self.model.fitted.context, shape)
 
     def compute(self, tile: Tile, output: str = LABELS) -> Array:
-        """(depth, rows, columns) for any window. Objects are a mask, and not yet numbered."""
+        """One output of any window.
+
+        Parameters
+        ----------
+        tile : Tile
+        output : str
+
+        Returns
+        -------
+        ndarray of shape (depth, rows, columns)
+            Objects are a mask, and not yet numbered.
+        """
         return self.compute_together(tile, [output])[0]
 
     def compute_together(self, tile: Tile, outputs: Sequence[str]) -> list[Array]:
-        """As `compute` for each output. Labels, probabilities and uncertainty take one pass."""
+        """As `compute` for each output. Labels, probabilities and uncertainty take one pass.
+
+        Returns
+        -------
+        list of ndarray of shape (depth, rows, columns)
+        """
         if self.regions is None:
             return self._compute(tile, outputs)
         layouts = map(self.layout, outputs)
@@ -218,17 +268,28 @@ class Prediction:
 
 
 def output_kinds(method: type[Method]) -> dict[str, OutputKind]:
+    """The kind of each of a method's outputs, by name."""
     return ONE_PASS | {name: extra.kind for name, extra in method.extras.items()}
 
 
 def output_kind(method: type[Method], output: str) -> OutputKind:
+    """The kind of one output. An unknown name raises ValueError."""
     if output not in (kinds := output_kinds(method)):
         raise ValueError(f"There is no output {output!r}. Choose from {', '.join(kinds)}.")
     return kinds[output]
 
 
 def uncertainty(probabilities: Floats) -> Floats:
-    """1 where the two likeliest classes tie, and 0 where one is certain."""
+    """1 where the two likeliest classes tie, and 0 where one is certain.
+
+    Parameters
+    ----------
+    probabilities : ndarray of shape (classes, rows, columns)
+
+    Returns
+    -------
+    ndarray of shape (rows, columns)
+    """
     if len(probabilities) == 1:
         return 1 - np.abs(2 * probabilities[0] - 1)
     first, second = probabilities[0], np.zeros_like(probabilities[0])

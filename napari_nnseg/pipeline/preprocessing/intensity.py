@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.blocks import Floats
+from ...core.blocks import Array, Floats
 
 #: So many pixels place a quantile well, and are sorted in well under a millisecond.
 SAMPLE = 16_384
@@ -18,11 +18,16 @@ _REACH = 8.0
 
 @dataclass(frozen=True)
 class Scale:
-    """Per channel, a value is ``offset + spread * pixel``."""
+    """Per channel, a value is ``offset + spread * pixel``.
+
+    Attributes
+    ----------
+    reach : float
+        Pixels are held between ``-reach`` and ``1 + reach``.
+    """
 
     offset: NDArray[np.float64]
     spread: NDArray[np.float64]
-    #: Pixels are held between ``-reach`` and ``1 + reach``.
     reach: float
 
     @classmethod
@@ -37,7 +42,7 @@ class Scale:
         spread = np.where(high > low, high - low, np.where(low != 0, np.abs(low), 1.0))
         return cls(low, spread, reach)
 
-    def applied(self, values: NDArray[Any], out: Floats) -> Floats:
+    def applied(self, values: Array, out: Floats) -> Floats:
         """Values that are not finite become 0."""
         # Wide types lose their detail in float32 unless the offset comes off first.
         precision = np.result_type(values.dtype, np.float32).type
@@ -62,7 +67,7 @@ class Scale:
     def _holds(self, low: float, high: float) -> bool:
         return low >= -self.reach and high <= 1 + self.reach
 
-    def suits(self, values: NDArray[Any], low: float, high: float) -> bool:
+    def suits(self, values: Array, low: float, high: float) -> bool:
         """False for values on another convention, such as 0 to 1 against counts.
 
         ``low`` and ``high`` bound the bulk of the values.
@@ -74,7 +79,7 @@ class Scale:
             return bool(np.count_nonzero((values > top / 8) & (values < reach)) > 3)
         return ((low + high) / 2 if top < 2 < high else low) <= reach
 
-    def undone(self, pixels: Floats, dtype: np.dtype) -> NDArray[Any]:
+    def undone(self, pixels: Floats, dtype: np.dtype) -> Array:
         """(..., channels, rows, columns) back in the image's units and type."""
         count = pixels.shape[-3]
         values = pixels * self.spread[:count, None, None] + self.offset[:count, None, None]
@@ -89,7 +94,7 @@ def at_limit(pixels: Floats) -> NDArray[np.bool_]:
 
 
 def robust_range(
-    pieces: Sequence[NDArray[Any]], tails: tuple[float, float], n_pixels: int = SAMPLE
+    pieces: Sequence[Array], tails: tuple[float, float], n_pixels: int = SAMPLE
 ) -> NDArray[np.float64]:
     """(2, channels): the quantiles ``tails`` of (channels, rows, columns) pieces."""
     total = sum(piece[0].size for piece in pieces)
@@ -122,7 +127,7 @@ def white_balanced(ranges: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.array([np.where(lit, high * darkest, low), high])
 
 
-def patched(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_] | None]:
+def patched(values: Array) -> tuple[Array, NDArray[np.bool_] | None]:
     """Give each NaN or infinity the mean of its finite neighbours, and say where they were."""
     if values.dtype.kind != "f" or (finite := np.isfinite(values)).all():
         return values, None
@@ -132,4 +137,4 @@ def patched(values: NDArray[Any]) -> tuple[NDArray[Any], NDArray[np.bool_] | Non
     around = [np.s_[:, y : y + height, x : x + width] for y, x in np.ndindex(3, 3)]
     with np.errstate(invalid="ignore"):
         means = sum(known[at] for at in around) / sum(counted[at] for at in around)
-    return np.where(finite, values, means).astype(values.dtype), ~finite.all(axis=0)
+    return np.where(finite, values, means).astype(values.dtype), np.logical_not(finite.all(axis=0))

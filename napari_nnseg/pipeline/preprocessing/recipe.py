@@ -3,12 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...core.blocks import Context, Floats, Window
+from ...core.blocks import Array, Context, Floats, Window
 from ...data.image import MAX_CHANNELS, Image
 from ...data.windows import Plane, grown, relative
 from .intensity import SAMPLE, Scale, patched, robust_range, white_balanced
@@ -24,11 +24,17 @@ _DEPTH_TRUNCATE = 2.0
 
 @dataclass(frozen=True)
 class Matching:
-    """How an image's own intensity scale is found, where brightness is matched."""
+    """How an image's own intensity scale is found, where brightness is matched.
 
-    #: These two quantiles become 0 and 1.
+    Attributes
+    ----------
+    quantiles : tuple
+        These two quantiles become 0 and 1.
+    n_pixels : int
+        They are taken of ``n_pixels`` from ``n_pieces`` squares of side ``piece_side``.
+    """
+
     quantiles: tuple[float, float]
-    #: They are taken of ``n_pixels`` from ``n_pieces`` squares of side ``piece_side``.
     n_pixels: int
     n_pieces: int
     piece_side: int
@@ -41,6 +47,7 @@ class Matching:
             raise ValueError(f"{self} is out of range")
 
     def scale(self, grid: Grid, rgb: bool, reach: float) -> Scale:
+        """The image's own scale."""
         pieces = [grid.read(*each) for each in grid.overview(self.piece_side, self.n_pieces)]
         if not len(found := robust_range(pieces, self.quantiles, self.n_pixels)):
             raise ValueError(f"No brightness to match: {_called(grid.image)} has no finite values.")
@@ -49,26 +56,41 @@ class Matching:
 
 @dataclass(frozen=True)
 class Preprocessing:
+    """What the training images were like, and how another is brought to match.
+
+    Attributes
+    ----------
+    channel_names : tuple of str
+        As the training images name them, if they do.
+    dtype : str
+        The training image's number type, which stands for its units.
+    matching : Matching or None
+        If there is one, each image is scaled by its own values, and not by ``scale``.
+    downsample : float
+        Used where the model's or the image's pixel size is not known.
+    pixel_size : float or None
+        In micrometres.
+    resample_tolerance : float
+        An image is resampled only if its pixels differ in size by more than this factor.
+    depth_sigmas : tuple of float
+        The Gaussian blurs along Z that are added as channels, in planes.
+    depth_truncate : float
+        Each reads planes up to this many sigmas away.
+    plane_spacing : float or None
+        The distance between those planes, in micrometres.
+    """
+
     n_channels: int
-    #: As the training images name them, if they do.
     channel_names: tuple[str, ...]
     rgb: bool
-    #: The training image's number type, which stands for its units.
     dtype: str
     scale: Scale
-    #: If there is one, each image is scaled by its own values, and not by ``scale``.
     matching: Matching | None
-    #: Used where the model's or the image's pixel size is not known.
     downsample: float
-    #: In micrometres.
     pixel_size: float | None
-    #: An image is resampled only if its pixels differ in size by more than this factor.
     resample_tolerance: float
-    #: The Gaussian blurs along Z that are added as channels, in planes.
     depth_sigmas: tuple[float, ...]
-    #: Each reads planes up to this many sigmas away.
     depth_truncate: float
-    #: The distance between those planes, in micrometres.
     plane_spacing: float | None
 
     def __post_init__(self) -> None:
@@ -133,6 +155,7 @@ class Preprocessing:
         return notes
 
     def check_channels(self, image: Image) -> None:
+        """Refuse an image with other channels."""
         if image.n_channels != self.n_channels:
             raise ValueError(
                 f"The model works on {self.n_channels} channel(s), but {_called(image)} has "
@@ -148,6 +171,7 @@ class Preprocessing:
             )
 
     def check_units(self, image: Image) -> None:
+        """Refuse an image of another number type."""
         both_floats = image.dtype.kind == np.dtype(self.dtype).kind == "f"
         if image.dtype.name != self.dtype and not both_floats and not self.matching:
             raise ValueError(
@@ -157,6 +181,7 @@ class Preprocessing:
             )
 
     def grid(self, image: Image) -> Grid:
+        """The image at the model's resolution."""
         if not (self.pixel_size and image.pixel_size):
             return Grid.at(image, self.downsample, self.resample_tolerance)
         downsample = self.pixel_size / image.pixel_size
@@ -171,6 +196,7 @@ class Preprocessing:
         return Grid.at(image, downsample, self.resample_tolerance)
 
     def reader(self, image: Image) -> "Reader":
+        """Check an image, and prepare to read it."""
         self.check_channels(image)
         self.check_units(image)
         sigmas = self.depth_sigmas
@@ -179,6 +205,7 @@ class Preprocessing:
         return Reader(self.grid(image), sigmas, self.depth_truncate)
 
     def scale_for(self, grid: Grid) -> Scale:
+        """The intensity scale to read an image with."""
         if self.matching:
             return self.matching.scale(grid, self.rgb, self.scale.reach)
         self.check_range(grid)
@@ -223,12 +250,18 @@ def _called(image: Image) -> str:
 
 
 class Stack(NamedTuple):
-    """A window of a plane, and of its neighbours along Z where they are used."""
+    """A window of a plane, and of its neighbours along Z where they are used.
 
-    #: Each (channels, rows, columns), in the image's units.
-    planes: list[NDArray[Any]]
+    Attributes
+    ----------
+    planes : list
+        Each (channels, rows, columns), in the image's units.
+    missing : ndarray or None
+        Where the centre plane has no data, if anywhere.
+    """
+
+    planes: list[Array]
     centre: int
-    #: Where the centre plane has no data, if anywhere.
     missing: NDArray[np.bool_] | None
 
 
@@ -241,6 +274,7 @@ class Reader:
     depth_truncate: float
 
     def planes_around(self, plane: Plane) -> list[Plane]:
+        """The planes that the blurs along Z read."""
         image = self.grid.image
         if not self.depth_sigmas or "Z" not in image.axes:
             return [plane]
@@ -254,6 +288,7 @@ class Reader:
         return grown(window, Context(int(self.grid.image.dtype.kind == "f")), self.grid.shape)
 
     def read(self, plane: Plane, window: Window) -> Stack:
+        """A window of the grid, in the image's units."""
         wider, planes = self.with_border(window), self.planes_around(plane)
         kept, centre = relative(window, wider), planes.index(plane)
         read = [patched(self.grid.read(each, wider)) for each in planes]

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...core.blocks import Context, Window
+from ...core.blocks import Array, Context, Window
 from ...data.coordinates import rescaled
 from ...data.image import Image
 from ...data.windows import Plane, grown, shape_of, split, whole
 
 #: Scanners' "20×" differ by a few percent, which is not worth the blur of resampling.
 TOLERANCE = 1.05
+# Resampling reads this many values at a time, however far it shrinks.
 _STRIP_VALUES = 8_000_000
 
 
@@ -51,10 +51,12 @@ class Grid:
 
     @property
     def level_shape(self) -> tuple[int, int]:
+        """The rows and columns of the level, before resampling."""
         return self.image.plane_shape(self.level)
 
     @property
     def downsample(self) -> float:
+        """How many of the finest pixels lie across one of the grid's."""
         return math.sqrt(math.prod(self.image.plane_shape()) / math.prod(self.shape))
 
     def source(self, window: Window) -> Window:
@@ -64,7 +66,7 @@ class Grid:
         wider = rescaled(grown(window, Context(1), self.shape), self.shape, self.level_shape)
         return grown(wider, Context(1), self.level_shape)
 
-    def read(self, plane: Plane, window: Window) -> NDArray[Any]:
+    def read(self, plane: Plane, window: Window) -> Array:
         """(channels, rows, columns), in the image's own units."""
         if self.shape == self.level_shape:
             return self.image.read(plane, window, self.level)
@@ -73,7 +75,7 @@ class Grid:
         strips = split(window, (max(int(_STRIP_VALUES / per_row), 16), width))
         return np.concatenate([self._resampled(plane, strip) for strip in strips], axis=1)
 
-    def _resampled(self, plane: Plane, window: Window) -> NDArray[Any]:
+    def _resampled(self, plane: Plane, window: Window) -> Array:
         source = self.source(window)
         values = self.image.read(plane, source, self.level)
         dtype = np.result_type(values.dtype, np.float32)
@@ -82,7 +84,7 @@ class Grid:
             for axis in zip(window, self.shape, source, self.level_shape, strict=True)
         )
 
-        def filtered(channel: NDArray[Any]) -> NDArray[Any]:
+        def filtered(channel: Array) -> Array:
             return (columns @ (rows @ channel.astype(dtype)).T).T
 
         result = np.stack([filtered(channel) for channel in values])

@@ -5,12 +5,15 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from threadpoolctl import LibController
 
 _lock = threading.RLock()
 _users = 0
 #: By path, each library that is held, and the thread count to give back to it.
-_held: dict[str, tuple[Any, int]] = {}
+_held: dict[str, tuple["LibController", int]] = {}
 
 
 @contextmanager
@@ -40,14 +43,14 @@ def limit_new_libraries() -> None:
 
 
 @lru_cache(maxsize=1)
-def _libraries(_module_count: int) -> list[Any]:
+def _libraries(_module_count: int) -> list["LibController"]:
     """The search is slow, and only an import can change what it finds."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
-def _set_threads(library: Any, count: int) -> None:
+def _set_threads(library: "LibController", count: int) -> None:
     library.set_num_threads(count)
     # Newer threadpoolctl ignores all other threads for as long as the last to set one lives.
     if release := getattr(library, "clear_controlling_thread", None):

@@ -5,11 +5,11 @@ from collections.abc import Callable, Generator, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...core.blocks import Array
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...data.classes import LabelClass
@@ -19,25 +19,33 @@ from .tiles import even_tile_shape, in_parallel
 
 
 class Layout(NamedTuple):
-    """What one output looks like. Its tiles are (depth, rows, columns)."""
+    """What one output looks like. Its tiles are (depth, rows, columns).
+
+    Attributes
+    ----------
+    axes : str
+        Of the whole result. K counts classes.
+    """
 
     kind: OutputKind
     dtype: np.dtype
     depth: int
-    #: Of the whole result. K counts classes.
     axes: str
     shape: tuple[int, ...]
 
     @property
     def sizes(self) -> dict[str, int]:
+        """The length of each axis."""
         return dict(zip(self.axes, self.shape, strict=True))
 
     @property
     def plane_axes(self) -> str:
+        """The axes along which planes lie, such as T and Z."""
         return "".join(axis for axis in self.axes if axis not in "KCSYX")
 
     @property
     def plane_shape(self) -> tuple[int, int]:
+        """Rows and columns."""
         return self.sizes["Y"], self.sizes["X"]
 
     def chunk_index(self, tile: Tile, tile_shape: tuple[int, int]) -> tuple[int, ...]:
@@ -46,7 +54,7 @@ class Layout(NamedTuple):
         index = dict(zip(self.plane_axes + "YX", (*tile.plane, *cell), strict=True))
         return tuple(index.get(axis, 0) for axis in self.axes)
 
-    def placed(self, tile: Tile, values: NDArray[Any]) -> tuple[tuple[slice, ...], NDArray[Any]]:
+    def placed(self, tile: Tile, values: Array) -> tuple[tuple[slice, ...], Array]:
         """An index into the whole result, and a tile's values with the whole result's axes."""
         planes = (slice(at, at + 1) for at in tile.plane)
         index = dict(zip(self.plane_axes + "YX", (*planes, *tile.window), strict=True))
@@ -61,16 +69,27 @@ class Layout(NamedTuple):
 
 @dataclass(frozen=True)
 class Result:
+    """One output of a whole image, computed a tile at a time.
+
+    Attributes
+    ----------
+    compute : callable
+        Gives (depth, rows, columns) for any window. Safe in threads, and can be sent to a
+        cluster.
+    tile_shape : tuple
+        What is quickest to compute.
+    spacing : mapping
+        As in `Image`, for the result's own pixels.
+    full_shape : tuple
+        The plane shape of the image's finest level, which annotations and outlines refer to.
+    """
+
     layout: Layout
-    #: Gives (depth, rows, columns) for any window. Safe in threads, and can be sent to a cluster.
-    compute: Callable[[Tile], NDArray[Any]]
-    #: What is quickest to compute.
+    compute: Callable[[Tile], Array]
     tile_shape: tuple[int, int]
     classes: tuple[LabelClass, ...]
-    #: As in `Image`, for the result's own pixels.
     spacing: Mapping[str, float]
     calibrated: bool
-    #: The plane shape of the image's finest level, which annotations and outlines refer to.
     full_shape: tuple[int, int]
 
     @classmethod
@@ -101,7 +120,7 @@ class Result:
         tiles: Sequence[Tile] | None = None,
         progress: Progress | None = None,
         executor: Executor | None = None,
-    ) -> Generator[tuple[Tile, NDArray[Any]]]:
+    ) -> Generator[tuple[Tile, Array]]:
         """`compute` each tile, on all cores, in order and in bounded memory."""
         tiles = self.tiles() if tiles is None else tiles
         results = in_parallel(self.compute, tiles, executor)
@@ -110,7 +129,19 @@ class Result:
             if progress:
                 progress(done / len(tiles))
 
-    def array(self, progress: Progress | None = None) -> NDArray[Any]:
+    def array(self, progress: Progress | None = None) -> Array:
+        """Compute all of it, on all cores.
+
+        Returns
+        -------
+        ndarray
+            Of the layout's shape and type.
+
+        Raises
+        ------
+        ValueError
+            If it is larger than the machine's memory.
+        """
         size = math.prod(self.layout.shape) * self.layout.dtype.itemsize
         if size > 2**28 and size > _memory():
             raise ValueError(
@@ -130,5 +161,5 @@ def _memory() -> int:
     return psutil.virtual_memory().total
 
 
-def _read(image: Image, tile: Tile) -> NDArray[Any]:
+def _read(image: Image, tile: Tile) -> Array:
     return image.read(*tile)

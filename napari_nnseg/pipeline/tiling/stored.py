@@ -12,9 +12,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...core.blocks import Window
+from ...core.blocks import Array, Window
 from ...core.method import Progress
 from ...data.windows import Plane, Tile, area, overlap, relative, shape_of
 from .result import Result
@@ -24,17 +23,21 @@ _MEMORY_BYTES = 64 * 2**20
 
 
 class Packed(NamedTuple):
+    """A compressed array."""
+
     content: bytes
     shape: tuple[int, ...]
     dtype: np.dtype
 
     @classmethod
-    def of(cls, values: NDArray[Any]) -> "Packed":
+    def of(cls, values: Array) -> "Packed":
+        """Compress it."""
         from imagecodecs import zstd_encode
 
         return cls(bytes(zstd_encode(values.tobytes(), level=1)), values.shape, values.dtype)
 
-    def unpacked(self) -> NDArray[Any]:
+    def unpacked(self) -> Array:
+        """The array, read-only."""
         from imagecodecs import zstd_decode
 
         return np.frombuffer(zstd_decode(self.content), self.dtype).reshape(self.shape)
@@ -48,7 +51,7 @@ class _Patch(NamedTuple):
     #: Without the content.
     packed: Packed
     #: What each of its values stands for.
-    lookup: NDArray[Any] | None
+    lookup: Array | None
 
 
 class TileStore:
@@ -84,14 +87,14 @@ class TileStore:
             empty = packed._replace(content=b"")
             self._patches.append(_Patch(tile.window, start, length, empty, lookup))
 
-    def renumber(self, numbers: NDArray[Any], since: int) -> None:
+    def renumber(self, numbers: Array, since: int) -> None:
         """In the patches from ``since`` on, n becomes ``numbers[n - 1]``, and 0 stays 0."""
         table = np.append(0, numbers)
         for patch in self._patches[since:]:
             if patch.lookup is not None:
                 patch.lookup[:] = table[patch.lookup]
 
-    def read(self, tile: Tile) -> NDArray[Any]:
+    def read(self, tile: Tile) -> Array:
         """(depth, rows, columns)."""
         result = np.empty(0)
         for index in {index for cell in self._cells_under(tile) for index in self._cells[cell]}:
@@ -138,5 +141,5 @@ def stored(
     return replace(result, compute=store.read)
 
 
-def _packed(compute: Callable[[Tile], NDArray[Any]], tile: Tile) -> Packed:
+def _packed(compute: Callable[[Tile], Array], tile: Tile) -> Packed:
     return Packed.of(compute(tile))

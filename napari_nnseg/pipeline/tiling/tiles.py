@@ -22,6 +22,7 @@ _MAX_THREADS = 8
 
 
 def thread_count() -> int:
+    """One for each core that this process may use, up to a limit."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     return min(cores or 1, _MAX_THREADS)
 

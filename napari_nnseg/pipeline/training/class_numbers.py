@@ -11,12 +11,21 @@ from ...data.marks import NO_CLASS
 
 @dataclass(frozen=True)
 class ClassNumbers:
+    """The classes of all the training images together.
+
+    Attributes
+    ----------
+    ids : tuple of int
+        The id behind each number, from 1. Empty where marks only say where to learn.
+    numbers : tuple
+        For each image, from its own ids to those numbers; 0 leaves a mark out.
+    named : bool
+        The method is told the classes of the marks.
+    """
+
     classes: tuple[LabelClass, ...]
-    #: The id behind each number, from 1. Empty where marks only say where to learn.
     ids: tuple[int, ...]
-    #: For each image, from its own ids to those numbers; 0 leaves a mark out.
     numbers: tuple[dict[int, int], ...]
-    #: The method is told the classes of the marks.
     named: bool
 
     @classmethod
@@ -38,6 +47,7 @@ class ClassNumbers:
         return cls(classes, tuple(ids) if named else (), numbers, named)
 
     def names(self, ids: Sequence[int]) -> list[str]:
+        """The names of those classes, by id."""
         return [each.name for each in self.classes if each.id in ids]
 
 

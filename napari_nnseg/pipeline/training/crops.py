@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from ...core.blocks import Context, Crop, Integers, Window
+from ...core.blocks import Array, Context, Crop, Integers, Window
 from ...data.marks import Marks, ids_among
 from ...data.windows import (
+    Plane,
     Tile,
     area,
     around_nonzero,
@@ -26,19 +27,28 @@ from ..preprocessing.recipe import Reader, Stack
 
 # The crops of one training stay under about 600 MB as float32, however many channels they have.
 _MAX_VALUES = 150_000_000
+# Which image, and the plane, top and left of a square of it.
+_Cell = tuple[int, Plane, int, int]
 
 
 class Site(NamedTuple):
-    """A place to learn from, before its pixels are read."""
+    """A place to learn from, before its pixels are read.
 
-    #: Which of the training images.
+    Attributes
+    ----------
+    image : int
+        Which of the training images.
+    ids : ndarray or None
+        Class ids, shaped like the tile; None to learn from every pixel.
+    """
+
     image: int
     tile: Tile
-    #: Class ids, shaped like the tile; None to learn from every pixel.
     ids: Integers | None
 
 
 def pixel_budget(wanted: int, n_channels: int) -> int:
+    """How many pixels the crops may hold."""
     return min(wanted, _MAX_VALUES // n_channels)
 
 
@@ -64,14 +74,14 @@ def unmarked_sites(readers: Sequence[Reader], budget: int) -> list[Site]:
 
 def marked_sites(
     marks: Sequence[Marks],
-    cells: Sequence[Mapping[Any, set[int]]],
+    cells: Sequence[Mapping[tuple[Plane, int, int], set[int]]],
     side: int,
     context: Context,
     budget: int,
     rng: np.random.Generator,
 ) -> tuple[list[Site], bool]:
     """The marked part of each cell while the budget lasts, and whether that was all of them."""
-    by_class: dict[int, list[Any]] = {}
+    by_class: dict[int, list[_Cell]] = {}
     for number, found in enumerate(cells):
         for cell, ids in sorted(found.items()):
             for id in ids:
@@ -80,7 +90,7 @@ def marked_sites(
     queues = [
         [each[at] for at in rng.permutation(len(each))] for _, each in sorted(by_class.items())
     ]
-    sites: dict[Any, Site | None] = {}
+    sites: dict[_Cell, Site | None] = {}
     for turn, round_ in enumerate(zip_longest(*queues)):
         for cell in round_:
             if cell is None or cell in sites:
@@ -99,19 +109,24 @@ def marked_sites(
     return _in_order(sites), True
 
 
-def _in_order(sites: Mapping[Any, Site | None]) -> list[Site]:
+def _in_order(sites: Mapping[_Cell, Site | None]) -> list[Site]:
     return [site for cell in sorted(sites) if (site := sites[cell])]
 
 
 @dataclass(frozen=True)
 class RawCrop:
-    """A site with its pixels, still in the image's units."""
+    """A site with its pixels, still in the image's units.
+
+    Attributes
+    ----------
+    marks : ndarray
+        As `Crop.marks`.
+    """
 
     site: Site
     reader: Reader
     stack: Stack
     inner: Window
-    #: As `Crop.marks`.
     marks: Integers
 
     @classmethod
@@ -132,6 +147,7 @@ class RawCrop:
         return cls(site, reader, stack, inner, marks)
 
     def crop(self, scale: Scale, cache: FeatureCache | None) -> Crop:
+        """On the scale that a method sees."""
         return Crop(self.reader.pixels(self.stack, scale), self.inner, self.marks, cache=cache)
 
 
@@ -147,7 +163,7 @@ def clipped_marks(crops: Sequence[Crop]) -> list[int]:
 def training_scale(raw_crops: Sequence[RawCrop], shared: bool) -> Scale:
     """Wide enough for the crops and for each class, however rare; hot pixels apart."""
     planes = [each.stack.planes[each.stack.centre] for each in raw_crops]
-    by_class: dict[int, list[Any]] = {}
+    by_class: dict[int, list[Array]] = {}
     for raw_crop, values in zip(raw_crops, planes, strict=True):
         for number, marked in _marked_values(raw_crop, values):
             by_class.setdefault(number, []).append(marked)
@@ -155,7 +171,7 @@ def training_scale(raw_crops: Sequence[RawCrop], shared: bool) -> Scale:
     return Scale.spanning([robust_range(planes, (0.001, 0.999)), *ranges], shared)
 
 
-def _marked_values(raw_crop: RawCrop, values: Any) -> Iterator[tuple[int, Any]]:
+def _marked_values(raw_crop: RawCrop, values: Array) -> Iterator[tuple[int, Array]]:
     if raw_crop.site.ids is None and raw_crop.stack.missing is None:
         return
     flat = np.flatnonzero(raw_crop.marks != 0)

@@ -2,13 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
 from ...core.blocks import Context, TrainingSet
 from ...core.method import Method, Progress
-from ...core.options import Options
+from ...core.options import Options, Value
 from ...core.registry import DEFAULT_METHOD, method_named
 from ...data.annotations import Annotations
 from ...data.classes import LabelClass, default_class
@@ -40,7 +39,15 @@ class NeedsMarks(ValueError):
 
 @dataclass(frozen=True)
 class TrainingJob:
-    """The crops of some images, ready for a method to learn from."""
+    """The crops of some images, ready for a method to learn from.
+
+    Attributes
+    ----------
+    ids : tuple of int
+        The id of each class in ``data``.
+    notes : tuple of str
+        What the user should know, such as shapes that were left out.
+    """
 
     method: str
     options: Options
@@ -48,9 +55,7 @@ class TrainingJob:
     data: TrainingSet
     preprocessing: Preprocessing
     classes: tuple[LabelClass, ...]
-    #: The id of each class in ``data``.
     ids: tuple[int, ...]
-    #: What the user should know, such as shapes that were left out.
     notes: tuple[str, ...]
 
     def fit(
@@ -69,6 +74,17 @@ class TrainingJob:
             return fit(data, self.options, rng, step)
 
     def learn(self, progress: Progress | None = None) -> Model:
+        """Fit the method.
+
+        Parameters
+        ----------
+        progress : callable, optional
+            Called with the share that is done. It cancels by raising.
+
+        Returns
+        -------
+        Model
+        """
         fitted = self.fit(self.data, progress)
         classes, ids = self.classes, self.ids
         if names := fitted.own_classes():
@@ -83,11 +99,33 @@ def prepare(
     images: Sequence[Image],
     annotations: Sequence[Annotations | None],
     method: str = DEFAULT_METHOD,
-    options: Mapping[str, Any] | None = None,
+    options: Mapping[str, Value] | None = None,
     settings: TrainingSettings | None = None,
     cache: FeatureCache | None = None,
 ) -> TrainingJob:
-    """Check the input, and read what the method needs of it."""
+    """Check the input, and read what the method needs of it.
+
+    Parameters
+    ----------
+    images : sequence of Image
+    annotations : sequence of Annotations or None
+        One for each image.
+    method : str
+    options : mapping, optional
+        The method's own.
+    settings : TrainingSettings, optional
+    cache : FeatureCache, optional
+        Keeps the crops' features.
+
+    Returns
+    -------
+    TrainingJob
+
+    Raises
+    ------
+    NeedsMarks
+        If too little is marked so far.
+    """
     kind = method_named(method)
     own_options, settings = kind.options.from_values(options or {}), settings or TrainingSettings()
     seed, match = settings.seed, settings.match

@@ -15,10 +15,21 @@ from .job import TrainingJob
 def held_out_accuracy(
     job: TrainingJob, model: Recipe, check: Callable[[], None] = lambda: None
 ) -> dict[int, float]:
-    """By class id, the share of pixels that are right when their whole mark is left out.
+    """The share of pixels that are right when their whole mark is left out.
 
-    A class needs two separate marks to have a figure. Each mark counts the same, whatever its size.
-    ``check`` is called often, and cancels by raising.
+    Parameters
+    ----------
+    job : TrainingJob
+    model : Model
+        What the job learned. Its features are used again.
+    check : callable
+        Called often. It cancels by raising.
+
+    Returns
+    -------
+    dict
+        By class id. A class needs two separate marks to have a figure. Each mark counts the
+        same, whatever its size.
     """
     if job.data.n_classes < 2 or model.fitted.own_classes():
         return {}

@@ -18,11 +18,14 @@ _POWER = 0.8
 # With fewer patterns per input than this, faint directions are raised less: they would be
 # learned by heart.
 _PATTERNS_PER_INPUT = 20
+# The length of a typical conditioned pattern, which sets how hard it drives a unit.
 _TOTAL_DEVIATION = 10.0
 
 
 @dataclass(frozen=True)
 class Conditioning:
+    """Centring, a cosine transform across the window, principal components, and a gain."""
+
     centre: Floats
     cosines: Floats
     colours: Floats

@@ -17,10 +17,11 @@ from .training import trained_networks
 
 @dataclass(frozen=True)
 class Bpn(Method):
+    """One network on windows."""
+
     title = "BPN"
     summary = "One backpropagation network on the window around each pixel."
     options = NetworkOptions
-    training_pixels = 8_000_000
 
     networks: WindowNetworks
 

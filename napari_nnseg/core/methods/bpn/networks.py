@@ -11,6 +11,8 @@ from ...options import AUTO, Options, option
 
 @dataclass(frozen=True)
 class NetworkOptions(Options):
+    """The settings of ``bpn``, and of the first stage of ``bpn-cpn``."""
+
     window: int = window_option(7)
     hidden: int = option(64, "Hidden units in a network.", low=1, high=400, basic=True)
     iterations: int | str = option(
@@ -36,13 +38,22 @@ class NetworkOptions(Options):
 
 @dataclass(frozen=True)
 class WindowNetworks:
+    """Networks that read the window around each pixel.
+
+    Attributes
+    ----------
+    errors : ndarray
+        After each pass, the mean over patterns and members of half the squared error.
+    fitted_share : float
+        The share of the training patterns that the members classify right.
+    converged : bool
+        The error bound was met with every pattern right, so training ended before the cap.
+    """
+
     window: int
     network: Network
-    #: After each pass, the mean over patterns and members of half the squared error.
     errors: Floats
-    #: The share of the training patterns that the members classify right.
     fitted_share: float
-    #: The error bound was met with every pattern right, so training ended before the cap.
     converged: bool
 
     def __post_init__(self) -> None:
@@ -57,6 +68,7 @@ class WindowNetworks:
             yield rows, self.network.scores(patterns).transpose(2, 1, 0, 3)
 
     def why_stopped(self) -> str:
+        """A sentence for the report."""
         passes, error = len(self.errors), self.errors[-1]
         if self.converged:
             return (

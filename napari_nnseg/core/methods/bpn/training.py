@@ -11,6 +11,7 @@ from ...scores import one_hot, winners
 from .conditioning import Conditioning
 from .networks import NetworkOptions, WindowNetworks
 
+#: Of all members together, so that a model stays well within the limit of its file.
 MAX_WEIGHTS = 2**23
 # A pattern's importance is its class's size to the minus this: small classes count nearly in full.
 _BALANCE = 0.7
@@ -76,6 +77,21 @@ def trained_networks(
     rng: np.random.Generator,
     progress: Progress,
 ) -> WindowNetworks:
+    """Train several networks side by side on the same patterns.
+
+    Parameters
+    ----------
+    patterns : ndarray of shape (values, patterns)
+    classes : ndarray of shape (patterns,)
+        From 0.
+    members : int
+    options, rng, progress
+        As for `Method.fit`.
+
+    Returns
+    -------
+    WindowNetworks
+    """
     size, count = patterns.shape
     targets = one_hot(classes + 1, int(classes.max()) + 1)
     importance = np.bincount(classes)[classes].astype(np.float32) ** -_BALANCE

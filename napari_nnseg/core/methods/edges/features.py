@@ -17,11 +17,20 @@ MAX_RADIUS = 32
 
 @dataclass(frozen=True)
 class Feature:
-    #: One of `_OPERATORS`.
+    """One input of the network.
+
+    Attributes
+    ----------
+    operator : str
+        One of `_OPERATORS`.
+    source : str
+        What it is taken on: "raw", "median" or "despeckled".
+    blurs : tuple of int
+        The reach of each blur: of the source, or for "direction", of the squared gradient.
+    """
+
     operator: str
-    #: What it is taken on: "raw", "median" or "despeckled".
     source: str
-    #: The reach of each blur: of the source, or for "direction", of the squared gradient.
     blurs: tuple[int, ...] = ()
 
     def __post_init__(self) -> None:
@@ -35,13 +44,21 @@ class Feature:
 
     @property
     def radius(self) -> int:
+        """How many pixels it reaches on each side."""
         return 1 + sum(self.blurs) + (self.operator != "deviation" and self.source != "raw")
 
 
 @dataclass(frozen=True)
 class Inputs:
+    """All the inputs of the network, and what they are measured in.
+
+    Attributes
+    ----------
+    contrast : ndarray
+        Per channel, the least step that is an edge. Channels are compared in this unit.
+    """
+
     features: tuple[Feature, ...]
-    #: Per channel, the least step that is an edge. Channels are compared in this unit.
     contrast: Floats
     speck_jump: float
     speck_rim: float
@@ -49,6 +66,7 @@ class Inputs:
 
     @property
     def radius(self) -> int:
+        """How many pixels the widest feature reaches on each side."""
         return max(feature.radius for feature in self.features)
 
     def of(self, pixels: Floats) -> Floats:

@@ -1,12 +1,12 @@
 """The method: how it fits, and its outputs."""
 
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...blocks import Block, Context, Floats, Integers, TrainingSet
+from ...blocks import Array, Block, Context, Floats, Integers, TrainingSet
 from ...features import filters
 from ...method import Extra, Method, Progress, Report
 from ...nn.network import Network
@@ -17,6 +17,7 @@ from .options import EdgeOptions
 
 # Larger strips leave the processor's cache; in smaller ones, threads wait on Python's lock.
 _STRIP_VALUES = 250_000
+# What new models get as their ``support``, ``full_support`` and ``sharing``.
 _SUPPORT = (1, 2, 3)
 # A little under what a straight edge one pixel wide gathers.
 _FULL_SUPPORT = 0.13
@@ -25,6 +26,20 @@ _SHARING = 0.75
 
 @dataclass(frozen=True)
 class Edges(Method):
+    """A network that tells edge pixels from the rest.
+
+    Attributes
+    ----------
+    network : Network
+        Its first output is "edge", and its second, if it has one, "background".
+    support : tuple of int
+        The reach of each blur that gathers the answers near a pixel.
+    full_support : float
+        The mean of them from which an answer counts in full.
+    sharing : float
+        How far an answer moves towards its first blur, which mends breaks in a faint edge.
+    """
+
     title = "Neural edges"
     summary = "Finds edges in spite of noise. Needs no rectangles."
     options = EdgeOptions
@@ -36,13 +51,9 @@ class Edges(Method):
     }
 
     inputs: Inputs
-    #: Its first output is "edge", and its second, if it has one, "background".
     network: Network
-    #: The reach of each blur that gathers the answers near a pixel.
     support: tuple[int, ...]
-    #: The mean of them from which an answer counts in full.
     full_support: float
-    #: How far an answer moves towards its first blur, which mends breaks in a faint edge.
     sharing: float
     threshold: float
     gap: int
@@ -104,7 +115,7 @@ class Edges(Method):
         strength = self._strength(block)
         return (strength > self.threshold).view(np.uint8), strength[np.newaxis]
 
-    def extra(self, name: str, block: Block) -> NDArray[Any]:
+    def extra(self, name: str, block: Block) -> Array:
         return self._enclosed(block) if name == "regions" else self._strength(block)
 
     def _enclosed(self, block: Block) -> NDArray[np.bool_]:

@@ -8,6 +8,8 @@ from .features import FORMS
 
 @dataclass(frozen=True)
 class EdgeOptions(Options):
+    """The settings of ``edges``."""
+
     threshold: float = option(
         0.5,
         "The edge strength above which a pixel is an edge.",

@@ -18,9 +18,11 @@ RADIUS = 4
 _CONTRASTS = (0.04, 0.14)
 # In a busy picture, contrast rises as far as this to leave three quarters of it free of edges.
 _CROWDED_CONTRAST = 0.3
+# In pixels. A smaller piece is taken for noise.
 _LEAST_EDGE = 6
 # Noise above each of these levels calls for one more blur.
 _NOISY = (0.03, 0.1)
+# About the share of a step's strength that outlasts one blur.
 _KEPT_BY_BLUR = 0.8
 
 
@@ -30,6 +32,7 @@ def _filtered(patches: Floats, operator: Callable[[Floats, int], Floats]) -> Flo
 
 
 def despeckled(patches: Floats) -> Floats:
+    """With specks replaced by their 3×3 median."""
     return filters.despeckled(patches, _filtered(patches, filters.median), *SPECKS)
 
 
@@ -61,6 +64,7 @@ def softened(contrast: Floats, noise: Floats) -> Floats:
 
 
 def kirsch_strength(patches: Floats) -> Floats:
+    """Kirsch's largest compass response at each pixel."""
     return _filtered(patches, filters.kirsch)
 
 

@@ -23,13 +23,20 @@ _PATTERNS_PER_STEP = 16
 
 
 class Patterns(NamedTuple):
+    """Training pixels, and the teacher's answer for each.
+
+    Attributes
+    ----------
+    values : ndarray of shape (features, patterns)
+    """
+
     inputs: Inputs
-    #: (features, patterns).
     values: Floats
     is_edge: NDArray[np.bool_]
 
 
 def make_patterns(data: TrainingSet, options: EdgeOptions, rng: np.random.Generator) -> Patterns:
+    """From noisy copies of patches of the image, and of drawn discs."""
     count = int(np.clip(1200 // data.n_channels, 96, 400))
     originals, marked = picture_patches(data.crops, count, MARGIN, rng)
     inner = np.s_[..., MARGIN:-MARGIN, MARGIN:-MARGIN]

@@ -15,11 +15,14 @@ from ..naming import named_by_majority, numerals, vote_counts
 from ..sample import Sample
 from .rules import learn_batch, learn_online, map_shape, neighbourhoods
 
+#: A neuron's number fits a byte.
 MAX_NEURONS = 255
 
 
 @dataclass(frozen=True)
 class KohonenOptions(Options):
+    """The settings of ``kohonen``."""
+
     n_classes: int | str = option(
         AUTO,
         "Neurons in the map. auto is 4, or 8 for each class where the marks have classes.",
@@ -69,16 +72,23 @@ class KohonenOptions(Options):
 
 @dataclass(frozen=True)
 class ColourProduct:
-    """The product of the channels, each measured from true black as a share of white."""
+    """The product of the channels, each measured from true black as a share of white.
 
-    #: Per channel, that share is ``base + gain * pixel``.
+    Attributes
+    ----------
+    base : ndarray
+        Per channel, that share is ``base + gain * pixel``.
+    limit : float
+        The product is held within this, since a hot pixel in dozens of channels would overflow.
+    """
+
     base: Floats
     gain: Floats
-    #: The product is held within this, since a hot pixel in dozens of channels would overflow.
     limit: float
 
     @classmethod
     def of(cls, data: TrainingSet) -> Self:
+        """For the intensity scale of ``data``."""
         # White is the next power of two: 256 for an 8-bit picture, as published.
         reach = np.maximum(np.abs(data.offset), np.abs(data.offset + data.spread))
         white = 2 ** np.ceil(np.log2(reach))
@@ -95,22 +105,31 @@ class ColourProduct:
 
 @dataclass(frozen=True)
 class Kohonen(Method):
+    """A self-organising map of windows.
+
+    Attributes
+    ----------
+    map_shape : tuple of int
+        The map's rows and columns.
+    prototypes : ndarray of shape (neurons, values)
+        Row by row of the map.
+    neuron_classes : ndarray or None
+        Each neuron's class, from 1, where the marks had classes.
+    errors : ndarray
+        At each pass, the mean squared difference between the patterns and their winners.
+    """
+
     title = "Kohonen"
     summary = "Finds classes by itself, with a self-organising map. Rectangles are optional."
     options = KohonenOptions
     supervised = False
-    training_pixels = 8_000_000
 
     layer: Competition
     product: ColourProduct | None
-    #: The map's rows and columns.
     map_shape: tuple[int, ...]
-    #: (neurons, values), row by row of the map.
     prototypes: Floats
-    #: Each neuron's class, from 1, where the marks had classes.
     neuron_classes: Integers | None
     n_classes: int
-    #: At each pass, the mean squared difference between the patterns and their winners.
     errors: Floats
 
     def __post_init__(self) -> None:

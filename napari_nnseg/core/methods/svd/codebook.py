@@ -7,22 +7,30 @@ the digits are compared as text, which orders them alike and cannot overflow.
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ...blocks import Floats, Integers
+from ...blocks import Array, Floats, Integers
 from ..naming import nearest
 
+#: A code's label fits 16 bits.
 MAX_CODES = 65_535
 _TABLE_SIZE = 2**21
 
 
 @dataclass(frozen=True)
 class Codebook:
+    """The codes that occurred in training.
+
+    Attributes
+    ----------
+    digits : ndarray of shape (codes, r)
+        In rising order.
+    """
+
     alpha: int
-    #: (codes, r), in rising order.
     digits: NDArray[np.uint8]
 
     @classmethod
@@ -84,12 +92,12 @@ class Codebook:
         table[_numbers(self.digits.T, self.alpha)] = np.arange(1, len(self.digits) + 1)
         return table
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[type, tuple[int, Integers]]:
         """A cluster's worker builds its own table, since what it is sent may be read-only."""
         return type(self), (self.alpha, self.digits)
 
 
-def _numbers(digits: NDArray[Any], alpha: int) -> Integers:
+def _numbers(digits: Array, alpha: int) -> Integers:
     powers = (alpha ** np.arange(len(digits))[::-1]).astype(np.float32)
     return (powers @ digits if len(digits) > 1 else digits[0]).astype(np.intp)
 
@@ -98,7 +106,7 @@ def _spelled(numbers: Integers, alpha: int, length: int) -> NDArray[np.uint8]:
     return (numbers[:, None] // alpha ** np.arange(length)[::-1] % alpha).astype(np.uint8)
 
 
-def _words(digits: NDArray[Any]) -> NDArray[np.void]:
+def _words(digits: Array) -> NDArray[np.void]:
     return np.ascontiguousarray(digits, np.uint8).view(f"V{digits.shape[1]}").ravel()
 
 

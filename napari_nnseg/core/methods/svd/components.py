@@ -24,19 +24,26 @@ _HOT_ROUNDS = 4
 
 
 class Strip(NamedTuple):
-    """Some of the pixels to learn from, in reading order."""
+    """Some of the pixels to learn from, in reading order.
 
-    #: (channels, pixels).
+    Attributes
+    ----------
+    values : ndarray of shape (channels, pixels)
+    width : int
+        How far apart a pixel and the one below it are; 0 if that varies.
+    """
+
     values: Floats
     marks: Integers
-    #: How far apart a pixel and the one below it are; 0 if that varies.
     width: int
 
     def where(self, kept: NDArray[np.bool_]) -> "Strip":
+        """Only the ``kept`` pixels."""
         return self if kept.all() else Strip(self.values.compress(kept, 1), self.marks[kept], 0)
 
 
 def marked_strips(crops: Sequence[Crop]) -> Iterator[Strip]:
+    """The marked pixels of the crops."""
     for crop in crops:
         pixels, (height, width) = crop.padded(0), crop.shape
         step = STRIP_VALUES // (len(pixels) * width) + 1
@@ -48,15 +55,21 @@ def marked_strips(crops: Sequence[Crop]) -> Iterator[Strip]:
 
 
 def pixel_count(strips: Sequence[Strip]) -> int:
+    """In all the strips."""
     return sum(len(strip.marks) for strip in strips)
 
 
 class Components(NamedTuple):
-    """H is ``weights @ pixels + biases``, here with a standard deviation of 1 in each row."""
+    """H is ``weights @ pixels + biases``, here with a standard deviation of 1 in each row.
+
+    Attributes
+    ----------
+    lows : ndarray
+        The least and the greatest H in each strip.
+    """
 
     weights: Doubles
     biases: Doubles
-    #: The least and the greatest H in each strip.
     lows: Doubles
     highs: Doubles
 
@@ -105,6 +118,7 @@ def robust_components(
 
 
 def projected(weights: Floats, biases: Floats, values: Floats) -> Floats:
+    """(components, pixels) from (channels, pixels)."""
     rows = mixed(weights, values)
     rows += biases
     return rows

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from ...blocks import Block, Context, Floats, Integers, TrainingSet
+from ...blocks import Block, Floats, Integers, TrainingSet
 from ...method import Extra, Method, Progress, Report
 from ...options import Options, option
 from ...outputs import OutputKind
@@ -21,11 +21,14 @@ from .components import (
     robust_components,
 )
 
+#: The paper's δ, which keeps the extremes inside the first and last step.
 DELTA = 0.001
 
 
 @dataclass(frozen=True)
 class SvdOptions(Options):
+    """The settings of ``svd``."""
+
     alpha: int = option(
         7,
         "Steps along each component. More steps give more classes; primes are recommended.",
@@ -65,6 +68,15 @@ class Quantiser:
 
 @dataclass(frozen=True)
 class SvdCodes(Method):
+    """A quantiser of principal components, and the codes that it gave.
+
+    Attributes
+    ----------
+    code_classes : ndarray or None
+        Each code's class, from 1, where the marks had classes.
+    colours : ndarray of shape (channels, classes)
+    """
+
     title = "SVD codes"
     summary = "Finds classes of like colour by itself. Rectangles are optional."
     options = SvdOptions
@@ -75,9 +87,7 @@ class SvdCodes(Method):
 
     quantiser: Quantiser
     codebook: Codebook
-    #: Each code's class, from 1, where the marks had classes.
     code_classes: Integers | None
-    #: (channels, classes).
     colours: Floats
     hot_pixels: int
 
@@ -91,10 +101,6 @@ class SvdCodes(Method):
             and 1 <= names.min() <= names.max() <= self.colours.shape[1]
         ):
             raise ValueError("its codes do not match its classes")
-
-    @classmethod
-    def training_context(cls, options: SvdOptions) -> Context:
-        return Context()
 
     @classmethod
     def fit(
@@ -124,10 +130,6 @@ class SvdCodes(Method):
             sums = one_hot(names, data.n_classes) @ sums
         colours = (sums[:, 1:] / np.maximum(sums[:, :1], 1)).T.astype(np.float32, order="C")
         return cls(quantiser, codebook, names, colours, pixel_count(strips) - pixel_count(calm))
-
-    @property
-    def context(self) -> Context:
-        return Context()
 
     def own_classes(self) -> tuple[str, ...]:
         return numerals(self.colours.shape[1]) if self.code_classes is None else ()

@@ -16,21 +16,29 @@ MAX_TILES = 5000
 
 
 class Mark(NamedTuple):
-    """A connected piece of one class: a rectangle, a stroke or a whole tile."""
+    """A connected piece of one class: a rectangle, a stroke or a whole tile.
+
+    Attributes
+    ----------
+    label : int
+        From 0.
+    box : Window
+        Its bounds in the crop's marks.
+    """
 
     crop: Crop
-    #: From 0.
     label: int
-    #: Its bounds in the crop's marks.
     box: Window
 
     @property
     def shape(self) -> tuple[int, int]:
+        """Of its box."""
         rows, columns = self.box
         return rows.stop - rows.start, columns.stop - columns.start
 
     @property
     def fills_image(self) -> bool:
+        """It is a whole training tile."""
         return self.shape == self.crop.pixels.shape[1:]
 
 
@@ -59,9 +67,17 @@ def tile_side(marks: list[list[Mark]]) -> int:
 
 
 class Examples(NamedTuple):
-    #: Each (channels, side, side).
+    """Tiles and their classes.
+
+    Attributes
+    ----------
+    tiles : list
+        Each (channels, side, side).
+    labels : ndarray
+        From 0.
+    """
+
     tiles: list[Floats]
-    #: From 0.
     labels: Integers
 
 

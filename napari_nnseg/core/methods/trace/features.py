@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -28,13 +28,19 @@ def _shrinking(side: int, smaller: int) -> Floats:
 
 @dataclass(frozen=True)
 class Scan:
-    """One set of lines over a tile."""
+    """One set of lines over a tile.
 
-    #: The tile is first shrunk to this many pixels across.
+    Attributes
+    ----------
+    side : int
+        The tile is first shrunk to this many pixels across.
+    reach : float
+        The outermost lines lie this share of the radius from the centre.
+    """
+
     side: int
     n_angles: int
     n_offsets: int
-    #: The outermost lines lie this share of the radius from the centre.
     reach: float
 
     def __post_init__(self) -> None:
@@ -58,13 +64,18 @@ class Scan:
 
 @dataclass(frozen=True)
 class Triples:
-    """Every combination of some functionals, for each scan of each plane."""
+    """Every combination of some functionals, for each scan of each plane.
 
-    #: (planes, channels).
+    Attributes
+    ----------
+    mix : ndarray of shape (planes, channels)
+    noise : float
+        The greatest slope that is taken for noise.
+    """
+
     mix: Floats
     planes: tuple[str, ...]
     scans: tuple[Scan, ...]
-    #: The greatest slope that is taken for noise.
     noise: float
     bank: Bank
 
@@ -79,6 +90,7 @@ class Triples:
     def standard(
         cls, mix: Floats, planes: tuple[str, ...], tile: int, scales: int, noise: float, bank: Bank
     ) -> Self:
+        """With a scan for each of ``scales`` halvings of the tile."""
         sides = [round(tile / 2**halvings) for halvings in range(scales)]
         scans = tuple(
             Scan(side, 8, min(side // 2 | 1, 9), _REACH) for side in sides if side >= SMALLEST_TILE
@@ -87,7 +99,7 @@ class Triples:
         return cls(mix, planes, scans, max(noise, 1e-3), bank)
 
     @property
-    def _axes(self) -> tuple[Sequence[Any], ...]:
+    def _axes(self) -> tuple[Sequence, ...]:
         return self.planes, self.scans, *reversed(self.bank)
 
     @property

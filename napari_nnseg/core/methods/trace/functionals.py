@@ -103,10 +103,12 @@ class Over:
         self._ordered: list[Floats] = []
 
     def steps(self) -> Floats:
+        """The sizes of the differences between successive values."""
         values = np.concatenate([self.values, self.values[:1]]) if self.wraps else self.values
         return np.abs(values[1:] - values[:-1])
 
     def quantile(self, share: float) -> Floats:
+        """The value of that rank, without interpolation."""
         self._ordered = self._ordered or _ordered(self.values)
         return self._ordered[round(share * (len(self.values) - 1))]
 

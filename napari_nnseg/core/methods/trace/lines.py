@@ -10,15 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ...blocks import Floats, Integers
+from ...blocks import Array, Floats, Integers
 
 
 class Lines(NamedTuple):
-    """Chords of the disc in a square tile, by ρ and then by θ, sampled a pixel apart."""
+    """Chords of the disc in a square tile, by ρ and then by θ, sampled a pixel apart.
 
-    #: Sparse (positions × lines, pixels): bilinear interpolation. Short lines repeat their end.
+    Attributes
+    ----------
+    sampler : Any
+        Sparse (positions × lines, pixels): bilinear interpolation. Short lines repeat their
+        end.
+    lengths : ndarray of shape (lines, 1)
+        How many samples are each line's own.
+    """
+
     sampler: Any
-    #: (lines, 1): how many samples are each line's own.
     lengths: Integers
 
 
@@ -96,13 +103,13 @@ def _segment_ends(cuts: NDArray[np.bool_]) -> Integers:
     return ends
 
 
-def _accumulate(values: NDArray[Any]) -> None:
+def _accumulate(values: Array) -> None:
     """In place. ``cumsum`` would go down one line at a time, which is many times slower."""
     for before, row in pairwise(values):
         row += before
 
 
-def _rises(totals: NDArray[Any]) -> NDArray[Any]:
+def _rises(totals: Array) -> Array:
     """Undoes a running total."""
     rises = np.empty_like(totals)
     rises[0] = totals[0]

@@ -28,6 +28,16 @@ _WEIGHTS = {
 
 @dataclass(frozen=True)
 class Trace(Method):
+    """A decision rule on the triple features of sliding tiles.
+
+    Attributes
+    ----------
+    kept : ndarray
+        Which features the rule reads, best first, and their weights from 0 to 1.
+    discriminant : Discriminant or None
+        One of the two rules.
+    """
+
     title = "Trace features"
     summary = "Classifies tiles by their texture, however they are turned."
     options = TraceOptions
@@ -36,10 +46,8 @@ class Trace(Method):
     tile: int
     steps: int
     triples: Triples
-    #: Which features the rule reads, best first, and their weights from 0 to 1.
     kept: Integers
     weights: Floats
-    #: One of the two rules.
     discriminant: Discriminant | None
     nearest_mean: NearestMean | None
     n_examples: int

@@ -8,6 +8,8 @@ from .examples import LARGEST_TILE, SMALLEST_TILE
 
 @dataclass(frozen=True)
 class TraceOptions(Options):
+    """The settings of ``trace``."""
+
     tile: int | str = option(
         AUTO,
         "The side of a tile, in pixels. Larger tiles see more texture and blur boundaries. "
@@ -59,6 +61,7 @@ class TraceOptions(Options):
 
     @property
     def chosen_selection(self) -> str:
+        """``selection``, with "auto" resolved."""
         if self.selection != AUTO:
             return self.selection
         return "statistical" if self.rule == "published" else "steady"

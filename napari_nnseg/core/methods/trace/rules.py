@@ -16,35 +16,49 @@ _SHRINKAGE = 0.3
 
 @dataclass(frozen=True)
 class NearestMean:
-    """The published rule: the least Σ weight · |feature − class mean| / overall spread."""
+    """The published rule: the least Σ weight · |feature − class mean| / overall spread.
 
-    #: (classes, features).
+    Attributes
+    ----------
+    means : ndarray of shape (classes, features)
+    factors : ndarray
+        Each feature's weight over its spread.
+    """
+
     means: Floats
-    #: Each feature's weight over its spread.
     factors: Floats
 
     @classmethod
     def fit(cls, values: Floats, labels: Integers, weights: Floats) -> Self:
+        """From (tiles, features), each tile's class from 0, and each feature's weight."""
         shares = _SHARPNESS * weights / (weights.sum() or 1)
         return cls(class_means(values, labels), np.divide(shares, overall_spread(values)))
 
     def scores(self, values: Floats) -> Floats:
+        """(classes, tiles) from (tiles, features)."""
         return -np.array([np.abs(values - mean) @ self.factors for mean in self.means])
 
 
 @dataclass(frozen=True)
 class Standardiser:
-    """Evens out features with long tails, so that no one odd tile or line decides."""
+    """Evens out features with long tails, so that no one odd tile or line decides.
 
-    #: Features are linear below this size, and logarithmic above.
+    Attributes
+    ----------
+    knee : ndarray
+        Features are linear below this size, and logarithmic above.
+    gain : ndarray
+        One over the spread.
+    """
+
     knee: Floats
     mean: Floats
-    #: One over the spread.
     gain: Floats
     limit: float
 
     @classmethod
     def fit(cls, values: Floats) -> Self:
+        """From (tiles, features)."""
         knee = 0.3 * np.abs(values).mean(axis=0) + np.float32(1e-3)
         bent = values / knee
         np.arcsinh(bent, out=bent)
@@ -60,16 +74,21 @@ class Standardiser:
 
 @dataclass(frozen=True)
 class Discriminant:
-    """Ridge regression onto the classes. Unlike a distance, it counts near-copies only once."""
+    """Ridge regression onto the classes. Unlike a distance, it counts near-copies only once.
+
+    Attributes
+    ----------
+    coefficients : ndarray of shape (classes, features)
+    biases : ndarray of shape (classes, 1)
+    """
 
     standardiser: Standardiser
-    #: (classes, features).
     coefficients: Floats
-    #: (classes, 1).
     biases: Floats
 
     @classmethod
     def fit(cls, values: Floats, labels: Integers) -> Self:
+        """From (tiles, features), and each tile's class from 0."""
         from scipy import linalg
 
         standardiser, counts = Standardiser.fit(values), np.bincount(labels)
@@ -89,6 +108,7 @@ class Discriminant:
         return cls(standardiser, coefficients, -coefficients @ centre[:, None])
 
     def scores(self, values: Floats) -> Floats:
+        """(classes, tiles) from (tiles, features)."""
         return self.coefficients @ self.standardiser(values).T + self.biases
 
 

@@ -12,6 +12,7 @@ _LEAST_SPREAD = 1e-3
 
 
 def class_means(values: Floats, labels: Integers) -> Floats:
+    """(classes, features)."""
     return np.array([values[labels == label].mean(axis=0) for label in range(labels.max() + 1)])
 
 
