@@ -102,7 +102,7 @@ def time_run(
         for name, value in options.items():
             dock.controls.widgets[name].value = value
         Watch().settle(dock)
-        if not isinstance(dock.workspace.subject.overlay("labels").layer.data, np.ndarray):
+        if not isinstance(dock.workspace.current.overlay("labels").layer.data, np.ndarray):
             raise ValueError("So large an image gets only a preview, which is not a whole run.")
         return min(_timed(dock, dock.run_button.native.click) for _ in range(repeats))
 

@@ -29,7 +29,9 @@ def test_every_public_name_exists():
 
 def test_napari_finds_a_dock_for_every_method():
     manifest = npe2.PluginManifest.from_distribution("napari-nnseg")
-    assert len(manifest.contributions.widgets) >= len(METHODS)
+    docks = [each.display_name for each in manifest.contributions.widgets]
+    methods = [f"Segment: {name}" for name in METHODS]
+    assert docks == [*methods, "Compare methods", "Measure", "Batch"]
 
 
 def test_no_circle_of_imports_between_files():

@@ -2,11 +2,11 @@
 
 import math
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer, _ArgumentGroup
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .method_flags import given_options
 from .terminal import complain, flag_of
@@ -47,7 +47,7 @@ def add_reading(parser: ArgumentParser) -> None:
     add("--z-step", type=positive, metavar="UM", help="micrometres between planes")
 
 
-def add_measuring(parser: ArgumentParser, folders: bool = False) -> Any:
+def add_measuring(parser: ArgumentParser, folders: bool = False) -> _ArgumentGroup:
     """Returns the group, for the flags that say which tables to write."""
     group = parser.add_argument_group("measuring")
     each = ", or a folder with a file named like each image" if folders else ""
@@ -62,7 +62,7 @@ def add_measuring(parser: ArgumentParser, folders: bool = False) -> Any:
     return group
 
 
-def add_ignore(group: Any) -> None:
+def add_ignore(group: _ActionsContainer) -> None:
     group.add_argument(
         "--ignore",
         action="append",

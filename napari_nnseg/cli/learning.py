@@ -35,6 +35,7 @@ def learn(
     from ..pipeline.measuring.labels import ignored_ids
     from ..pipeline.training.job import prepare
     from ..pipeline.training.validation import held_out_accuracy
+    from ..study.setup import Setup
 
     method, common = arguments.method, TrainingSettings.specs()
     options = given_options(arguments, (*common, *method_named(method).options.specs()))
@@ -42,9 +43,9 @@ def learn(
         if "downsample" in options:
             raise ValueError("Give --downsample or --resolution, not both.")
         options["downsample"] = _downsample(arguments, images)
-    settings = TrainingSettings(**{s.name: options.pop(s.name, s.default) for s in common})
+    setup = Setup().changed(method, **options)
     with progress_bar("Training") as progress:
-        job = prepare(images, marks, method, options, settings)
+        job = prepare(images, marks, method, setup.options_of(), setup.settings)
         for note in job.notes:
             say(note)
         model = job.learn(progress)

@@ -39,5 +39,5 @@ def run(arguments: Namespace) -> None:
     with progress_bar("Measuring") as progress:
         tables = tabulating.measuring(arguments, areas).of(labels, image, progress)
     tabulating.write_tables(arguments, tables, arguments.output)
-    if areas and not arguments.output:
+    if tables.areas is not None and not arguments.output:
         show_table(tables.areas)

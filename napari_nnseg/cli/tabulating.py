@@ -1,8 +1,8 @@
 """Writing the tables of one image, for `segment` and `measure`."""
 
-from argparse import Namespace
+from argparse import Namespace, _ArgumentGroup
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .flags import open_annotations, path
 from .terminal import say
@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from ..io.results.outputs import Measuring, Tables
 
 
-def add_objects(group: Any) -> None:
+def add_objects(group: _ArgumentGroup) -> None:
     group.add_argument("--objects", type=path, metavar="CSV", help="write a row for each object")
 
 

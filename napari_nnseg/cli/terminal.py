@@ -5,14 +5,17 @@ import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, TextIO
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def flag_of(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def say(text: str, file: Any = None) -> None:
+def say(text: str, file: TextIO | None = None) -> None:
     """Names in files may hold control codes, or letters that the terminal cannot encode."""
     file = file or sys.stdout
     text = re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", " ", text)
@@ -30,7 +33,7 @@ def complain(text: str) -> None:
     say(f"nnseg: {' '.join(text.split())}", sys.stderr)
 
 
-def show_table(table: Any) -> None:
+def show_table(table: "pd.DataFrame") -> None:
     if not len(table):
         say("The table has no rows.")
         return

@@ -6,9 +6,11 @@ from typing import Any
 
 from ..pipeline.live import controller as live
 from ..pipeline.model.model import Model
+from ..study.document import Document
 from .messages import Message, Send
 from .overlays import Overlays, Viewport
 
+# A key to more classes than this would fill the page.
 _LEGEND_CLASSES = 32
 
 
@@ -20,7 +22,8 @@ class Labeller:
     messages on another thread than the cells'.
     """
 
-    def __init__(self, send: Send) -> None:
+    def __init__(self, document: Document, send: Send) -> None:
+        self._document = document
         self.lock = threading.Condition()
         self.overlays = Overlays(send)
         self._send = send
@@ -95,6 +98,7 @@ class Labeller:
                 self._report("working", stage, share=share)
             case live.Ready():
                 self._ready, self._complete = event, True
+                self._document.latest_model = self._controller.model
                 self._unserved = list(self.overlays.viewports)
                 (canvas,) = event.canvases.values()
                 self.overlays.show(canvas, self.revision)

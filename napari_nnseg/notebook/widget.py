@@ -5,16 +5,18 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from ..core.registry import DEFAULT_METHOD
-from ..data.image import as_image
-from .settings import Settings
+from ..data.annotations import AnnotationsLike
+from ..data.classes import default_class
+from ..data.image import ImageLike, as_image
+from ..study.document import Document
 
 if TYPE_CHECKING:
     from .viewer import Viewer
 
 
 def annotate(
-    image: Any,
-    annotations: Any = None,
+    image: ImageLike,
+    annotations: AnnotationsLike | None = None,
     method: str = DEFAULT_METHOD,
     axes: str | None = None,
     seed: int = 0,
@@ -42,7 +44,8 @@ def annotate(
 
     Returns
     -------
-    A widget whose ``labels``, ``model`` and ``annotations`` follow what is drawn.
+    Viewer
+        A widget whose ``labels``, ``model`` and ``annotations`` follow what is drawn.
     """
     if find_spec("anywidget") is None:
         raise ModuleNotFoundError(
@@ -54,5 +57,11 @@ def annotate(
 
     if not isinstance(height, int) or not 100 <= height <= 4000:
         raise ValueError(f"height must be a whole number from 100 to 4000; got {height!r}.")
-    settings = Settings(method, {"seed": seed, **options}, live)
-    return Viewer(as_image(image, axes, pixel_size, spacing), annotations, settings, height)
+    source, document = as_image(image, axes, pixel_size, spacing), Document()
+    document.configure(method, seed=seed, **options)
+    document.images[name := source.name or "image"] = lambda: source
+    document.mark(name, annotations)
+    for id in () if document.classes else (1, 2):
+        document.put_class(default_class(id))
+    document.past.clear()
+    return Viewer(document, name, bool(live), height)

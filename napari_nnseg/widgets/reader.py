@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import napari
 
@@ -20,7 +19,7 @@ from .layers.source import Source
 from .layers.stroke_marks import class_colormap
 from .workspace import Workspace
 
-Reader = Callable[[str | Sequence[str]], list[LayerData]]
+Reader = Callable[[str], list[LayerData]]
 
 
 def image_reader(path: str | Sequence[str]) -> Reader | None:
@@ -35,7 +34,7 @@ def annotation_reader(path: str | Sequence[str]) -> Reader | None:
     return _read_marks if isinstance(path, str) and Path(path).is_file() else None
 
 
-def _read_images(path: Any) -> list[LayerData]:
+def _read_images(path: str) -> list[LayerData]:
     if stored_series(path)[0].is_our_result:
         with suppress(ValueError):  # Probabilities and pictures are images like any other.
             return [_labels_layer(path)]
@@ -73,7 +72,7 @@ def current_source() -> Source | None:
     return None if viewer is None else Workspace.of(viewer).source()
 
 
-def _read_marks(path: Any) -> list[LayerData]:
+def _read_marks(path: str) -> list[LayerData]:
     annotations, source, name = read_annotations(path), current_source(), Path(path).stem
     if source:
         data, keywords, kind = marks_layer(source, annotations)

@@ -1,44 +1,59 @@
-"""The live controller's events as layers. A viewer has one, whichever dock drives it."""
+"""The live controller's events as layers. A viewer has one, which all its docks share."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple
 
 from napari import Viewer
 from psygnal import Signal
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QApplication
 
+from ..core.registry import method_named
 from ..pipeline.live import controller as live
 from ..pipeline.model.model import Model
-from ..pipeline.prediction.prediction import LABELS
+from ..pipeline.prediction.prediction import LABELS, output_kinds
+from ..pipeline.training.job import NeedsMarks
+from ..study.document import Document
 from .gui_thread import dispatcher
+from .image_layers import ImageLayers
 from .layers.arrays import MOSAIC, Masks
 from .layers.overlay import Overlay
-from .subject import Subject
 
 # Slow work is shown as it goes, at this interval in milliseconds.
 _PATIENCE = 300
+# While a shape is being drawn, a new layer waits, and tries again this often.
+_RETRY = 50
 
-Listener = Callable[[live.Event], None]
+#: Gives the current image, and what to ask for in order to label it, with this model if any.
+Requester = Callable[[Model | None], tuple[ImageLayers, live.Request]]
+
+
+class Stale(NamedTuple):
+    """There was an edit, and the labels wait for Run."""
 
 
 class Session:
+    """Keeps the current image's result layers up to date."""
+
     #: Result layers have been added or have new content.
     shown = Signal()
+    #: With each event of the live controller, or `Stale`.
+    happened = Signal(object)
 
-    def __init__(self, viewer: Viewer) -> None:
-        self.viewer = viewer
+    def __init__(self, viewer: Viewer, document: Document, requester: Requester) -> None:
+        self.viewer, self.document, self._requester = viewer, document, requester
         self.controller = live.LiveController(dispatcher(), self._on_event)
-        #: The dock that follows edits, and hears what happens.
-        self.owner: object = None
-        self._listener: Listener = lambda _: None
-        self._subject: Subject | None = None
+        #: Run after every edit.
+        self.live = True
+        #: The outputs to show beside the labels, where the method has them.
+        self.extras: set[str] = set()
+        self.stale = True
+        self._image: ImageLayers | None = None
         self._outputs: tuple[str, ...] = ()
         self._request: live.Request | None = None
-        self._timer = QTimer()
-        self._timer.setSingleShot(True)
+        self._timer = QTimer(singleShot=True)
         self._timer.timeout.connect(self._show)
         camera, dims = viewer.scene.camera.events, viewer.dims.events
         for moved in (camera.center, camera.zoom, dims.point, viewer.canvas.events.size):
@@ -47,65 +62,66 @@ class Session:
 
     @property
     def model(self) -> Model | None:
-        """Behind the labels that were shown last."""
-        overlay = self._subject.overlays.get(LABELS) if self._subject else None
-        return cast(Model, overlay.prediction.model) if overlay and overlay.prediction else None
+        """The model that was made last."""
+        return self.document.latest_model
 
-    def take(self, owner: object, listener: Listener) -> None:
-        if owner is not self.owner:
+    def outdate(self) -> None:
+        self.stale = True
+        self.run() if self.live else self.happened.emit(Stale())
+
+    def run(self, model: Model | None = None) -> None:
+        """Label the current image, with this model or else the document's."""
+        try:
+            image, request = self._requester(model)
+        except ValueError as error:
+            return self._on_event(live.Failed(str(error), isinstance(error, NeedsMarks)))
+        if image is not self._image:
             self.cancel()
-            self.owner, self._listener = owner, listener
-
-    def release(self, owner: object) -> None:
-        if owner is self.owner:
-            self.take(None, lambda _: None)
-
-    def start(self, subject: Subject, request: live.Request, delay: float = 0.0) -> None:
-        if subject is not self._subject:
-            self.cancel()
-        for output in subject.overlays.keys() - set(request.outputs):
-            subject.overlays.pop(output).remove()
-        self._subject, self._outputs, self._request = subject, request.outputs, request
-        computed = tuple(output for output in request.outputs if output != MOSAIC)
+        offered = [*output_kinds(method_named(request.source.method)), MOSAIC]
+        self._outputs = tuple(name for name in offered if name in {LABELS, *self.extras})
+        for output in image.overlays.keys() - set(self._outputs):
+            image.overlays.pop(output).remove()
+        self._image, self._request, self.stale = image, request, False
+        computed = tuple(output for output in self._outputs if output != MOSAIC)
         self._timer.stop()
         self.controller.cancel()
         self._look()
-        self.controller.update(replace(request, outputs=computed), delay)
+        self.controller.update(replace(request, outputs=computed), delay=0)
+        stage = "Labelling" if isinstance(request.source, Model) else "Training"
+        self.happened.emit(live.Working(stage, 0))
 
     def cancel(self) -> None:
         self.controller.cancel()
         self._timer.stop()
-        self._request = None
+        self._request, self.stale = None, True
+        if self._image and self._image.source.layer not in self.viewer.layers:
+            self._image = None
         for overlay in self._overlays():
             overlay.stop()
-        self._listener(live.Idle())
-
-    def forget(self, subject: Subject) -> None:
-        if subject is self._subject:
-            self._subject = None
-            self.cancel()
+        self.happened.emit(live.Idle())
 
     def _overlays(self) -> list[Overlay]:
-        return list(self._subject.overlays.values()) if self._subject else []
+        return list(self._image.overlays.values()) if self._image else []
 
     def _name_sliders(self) -> None:
         for overlay in self._overlays():
             overlay.name_slider()
 
     def _look(self) -> None:
-        if self._subject and self._request:
+        if self._image and self._request:
             # While a layer comes or goes, the viewer's axes are briefly out of step with it.
             with suppress(ValueError, IndexError):
-                frame = self._subject.source.frame()
+                frame = self._image.source.frame()
                 self.controller.look(frame.view(self.viewer, self._request.image))
 
     def _on_event(self, event: live.Event) -> None:
-        assert self._subject
-        overlays = self._subject.overlays
+        overlays = self._image.overlays if self._image else {}
         match event:
             case live.Ready(_, canvases, whole):
+                assert self._image
+                self.document.latest_model = self.controller.model
                 for output in self._outputs:
-                    overlay = self._subject.overlay(output)
+                    overlay = self._image.overlay(output)
                     if output == MOSAIC:
                         overlay.begin(Masks(canvases[LABELS]), whole=False)
                     else:
@@ -124,15 +140,15 @@ class Session:
                 self._show()
             case live.Failed():
                 self.cancel()
-        self._listener(event)
+        self.happened.emit(event)
 
     def _show(self) -> None:
         self._timer.stop()
-        overlays, marks = self._overlays(), self._subject and self._subject.marks
+        overlays, marks = self._overlays(), self._image and self._image.marks
         held = QApplication.mouseButtons() != Qt.MouseButton.NoButton
         # A new layer takes the selection for a moment, which would end a shape half drawn.
         if (held or (marks and marks.drawing)) and any(each.needs_layer for each in overlays):
-            return self._timer.start(50)
+            return self._timer.start(_RETRY)
         for overlay in overlays:
             overlay.show()
         self.shown.emit()

@@ -1,47 +1,40 @@
-"""What all the docks of one viewer share, so that changing method keeps the work."""
+"""A viewer as a view of one document, which all its docks share."""
 
 import inspect
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from itertools import count
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
 import numpy as np
 from napari import Viewer, layers
+from napari.utils.events import Event
 from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from ..data.annotations import Annotations
-from ..data.classes import default_class
-from ..pipeline.live.requests import Training
+from ..pipeline.live.requests import Request, Training
+from ..pipeline.model.model import Model
 from ..pipeline.training.job import NeedsMarks
-from ..pipeline.training.settings import TrainingSettings
+from ..study.document import Document, Part
+from .image_layers import ImageLayers
 from .layers.marks import DIMS, LEGEND, MarkLayer
 from .layers.shape_marks import ShapeMarks
 from .layers.source import OUTPUT, Source
-from .layers.stroke_marks import StrokeMarks
 from .session import Session
-from .subject import Subject
 
 # In milliseconds. Outlines are redrawn once the wheel rests, since hundreds take a moment.
 _ZOOM_PAUSE = 80
-
-
-@dataclass
-class Settings:
-    """Those that belong to no method."""
-
-    seed: int = 0
-    downsample: float = 1.0
-    match: bool = False
-    all_images: bool = False
+CLASS_KEYS = "123456789"
 
 
 class Workspace:
-    #: The layers, or the choice among them, have changed.
+    """Which layers show the document, and which image and class the user is working on."""
+
+    #: The document, the layers, or the choice among them have changed.
     changed = Signal()
-    #: A result would now be different.
-    edited = Signal()
 
     _by_viewer: ClassVar[WeakValueDictionary[int, "Workspace"]] = WeakValueDictionary()
 
@@ -52,24 +45,32 @@ class Workspace:
         return cls._by_viewer.get(id(viewer)) or cls._by_viewer.setdefault(id(viewer), cls(viewer))
 
     def __init__(self, viewer: Viewer) -> None:
-        self.viewer, self.settings, self.session = viewer, Settings(), Session(viewer)
-        self.subjects: list[Subject] = []
-        self.subject: Subject | None = None
+        self.viewer, self.document = viewer, Document()
+        self.document.changed.connect(self._on_document)
+        self.session = Session(viewer, self.document, self._request)
+        self.opened: list[ImageLayers] = []
+        self.current: ImageLayers | None = None
+        #: The class of the next mark.
+        self.class_id = 0
+        #: Learn from every marked image, and not only from the current one.
+        self.all_images = False
         #: The open docks that have a class list.
         self.drawers: set[object] = set()
         self._arrived: list[layers.Layer] = []
+        self._keyed: MarkLayer | None = None
+        self._editing = False
         events = viewer.layers.events
         # napari holds a lambda strongly and a method weakly: this lives as long as the viewer.
         events.inserted.connect(lambda event: self._on_inserted(event.value))
         events.removed.connect(self._on_removed)
-        events.renamed.connect(self._announce)
+        events.renamed.connect(lambda: self.changed.emit())
         self._zoom_timer = QTimer(singleShot=True, interval=_ZOOM_PAUSE)
-        self._zoom_timer.timeout.connect(self._after_zoom)
+        self._zoom_timer.timeout.connect(lambda: self.current and self.current.fit_outline())
         viewer.scene.camera.events.zoom.connect(lambda: self._zoom_timer.start())
 
     @property
     def marks(self) -> MarkLayer | None:
-        return self.subject.marks if self.subject else None
+        return self.current.marks if self.current else None
 
     def images(self) -> list[layers.Layer]:
         return self._layers(layers.Image)
@@ -82,148 +83,183 @@ class Workspace:
 
     def source(self) -> Source | None:
         """The image that the user is working on, even if no dock has chosen one."""
-        if self.subject:
-            return self.subject.source
+        if self.current:
+            return self.current.source
         return None if (layer := self.likely_image()) is None else Source(self.viewer, layer)
 
     def markable(self) -> list[layers.Layer]:
-        taken = [s.marks.layer for s in self.subjects if s.marks and s is not self.subject]
+        taken = [e.marks.layer for e in self.opened if e.marks and e is not self.current]
         return [each for each in self._layers(layers.Shapes, layers.Labels) if each not in taken]
 
-    def required(self) -> Subject:
-        if self.subject is None:
+    def required(self) -> ImageLayers:
+        if self.current is None:
             raise NeedsMarks("Open an image, or one of File > Open Sample > nnseg.")
-        return self.subject
+        return self.current
 
-    def training(self, method: str, options: Mapping[str, Any]) -> Training:
-        current, settings = self.required(), self.settings
-        subjects = [current]
-        if settings.all_images:  # In a fixed order, so that the model is the same from each.
-            subjects = [s for s in self.subjects if _has_marks(s.annotations())] or subjects
-        return Training(
-            tuple(each.source.image() for each in subjects),
-            tuple(each.annotations() for each in subjects),
-            method,
-            options,
-            TrainingSettings(settings.downsample, settings.match, settings.seed),
-        )
+    def training(self) -> Training:
+        current = self.required()
+        with self.editing(announce=False):
+            for each in self.opened if self.all_images else [current]:
+                each.annotations()
+        marked = self.document.marked() if self.all_images else []
+        return self.document.training(marked or [current.name])
+
+    def _request(self, model: Model | None) -> tuple[ImageLayers, Request]:
+        current = self.required()
+        source = model or self.document.setup.model or self.training()
+        within = current.source.regions(current.within)
+        return current, Request(source, current.source.image(), within=within)
 
     def join(self, dock: object) -> None:
         """Have an image and a layer to draw on, if that can be."""
         self.drawers.add(dock)
-        if self.subject is None:
-            self._select_likely()
-        elif self.marks is None:
-            found = self._likely_marks(self.subject)
-            self.new_marks() if found is None else self.use_marks(found)
-        for subject in self.subjects:
-            if subject.marks:
-                subject.marks.bind_keys()
+        with self.editing():
+            if self.current is None:
+                self._select_likely()
+            elif self.marks is None:
+                self._find_marks(self.current)
 
     def leave(self, dock: object) -> None:
         self.drawers.discard(dock)
-        for subject in self.subjects:
-            if subject.marks and not self.drawers and DIMS not in subject.marks.layer.metadata:
-                subject.marks.bind_keys(False)
+        self._bind_keys()
+        if not self.drawers:
+            self.session.cancel()
 
     def select(self, layer: layers.Image, annotations: Annotations | None = None) -> None:
-        """``annotations`` are for an image that is new to the docks."""
-        previous = self.subject
-        known = next((s for s in self.subjects if layer in s.source.channels), None)
-        self.subject = subject = known or Subject(self.viewer, layer, self.edit)
-        if subject is not previous:
-            self.session.cancel()
-        if previous and subject is not previous:
-            self._bring_forward(subject)
-        if known is None:
-            self.subjects.append(subject)
-            if annotations is not None:
-                return self.new_marks(annotations)
-            if (found := self._likely_marks(subject)) is not None:
-                return self.use_marks(found)
-            alike = previous and _kind(previous) == _kind(subject) and previous.marks
-            return self.new_marks(Annotations((), alike.classes) if alike else None)
-        if subject.marks:
-            self.viewer.layers.selection.active = subject.marks.layer
-        self.edit()
+        """Work on this image. ``annotations`` are for one that is new to the docks."""
+        previous = self.current
+        known = next((each for each in self.opened if layer in each.source.channels), None)
+        with self.editing():
+            self.current = current = known or self._open(Source(self.viewer, layer))
+            if previous and current is not previous:
+                self.session.cancel()
+                self._bring_forward(current)
+            if known is None:
+                self._find_marks(current) if annotations is None else self.new_marks(annotations)
+        if known is None and len(self.opened) == 1:  # What it came with is no edit.
+            self.document.past.clear()
+        self.choose(self.class_id)
 
     def new_marks(self, annotations: Annotations | None = None, strokes: bool = False) -> None:
-        subject = self.required()
-        annotations = annotations or Annotations((), self.marks.classes if self.marks else ())
-        if not annotations.classes and annotations.painted is None:
-            classes = tuple(default_class(id, f"class {id}") for id in (1, 2))
-            annotations = Annotations(annotations.shapes, classes, annotations.painted)
-        layer = subject.new_layer(annotations, strokes)
+        """Give the image a new layer of marks, by default an empty one."""
+        layer = self.required().new_layer(annotations or Annotations(), strokes)
         self.viewer.layers.append(layer)
         self.use_marks(layer)
 
     def use_marks(self, layer: layers.Layer | None) -> None:
-        subject = self.required()
-        if old := subject.marks:
-            old.detach()
-            # Marks that no longer count should not look as if they do.
-            if DIMS in old.layer.metadata:
-                old.layer.visible = False
-        subject.marks = None
-        if layer is not None:
-            marks = ShapeMarks(layer) if isinstance(layer, layers.Shapes) else StrokeMarks(layer)
-            subject.marks = marks
-            marks.choose(next(iter(marks.legend))) if marks.legend else marks.add()
-            marks.bind_keys()
-            marks.changed.connect(self._announce)
-            marks.edited.connect(self._on_marks)
-            self.viewer.layers.selection.active, layer.visible = layer, True
-            subject.fit_outline()
-            marks.start_drawing()
-            unused = isinstance(old, ShapeMarks) and old.ours and not old.layer.data
-            if old and unused and old.layer is not layer and old.layer in self.viewer.layers:
-                self.viewer.layers.remove(old.layer)
-        self.edit()
+        current, document = self.required(), self.document
+        with self.editing():
+            if layer is None:
+                return current.drop_marks()
+            current.use_marks(layer)
+            current.read_marks()
+            for _ in range(0 if document.classes else 2):
+                document.add_class()
+        self.choose(self.class_id)
 
-    def set_axes(self, letters: str) -> None:
-        subject = self.required()
-        subject.source.axes = letters
-        if subject.marks and (layer := subject.marks_for_new_axes()) is not None:
-            old = subject.marks.layer
-            self.viewer.layers.append(layer)
-            self.use_marks(layer)
-            if old in self.viewer.layers:
-                self.viewer.layers.remove(old)
-            layer.name = old.name
-        self.edit()
+    def choose(self, id: int) -> None:
+        """Draw with this class, or else the first, with the tool in hand."""
+        self.class_id = id
+        self._announce()
+        if self.marks:
+            self.viewer.layers.selection.active = self.marks.layer
+            self.marks.start_drawing()
+
+    def remove_class(self, id: int) -> None:
+        """The layers go first, so that a user's own layer stays the one in use."""
+        with self.editing():
+            for each in self.opened:
+                if each.marks:
+                    each.marks.erase(each.marks.value_of(id))
+                    each.read_marks()
+            self.document.remove_class(id)
+            if not self.document.classes:
+                self.document.add_class()
+
+    @contextmanager
+    def editing(self, announce: bool = True) -> Iterator[None]:
+        """What is done inside is one step of undo, and gives one new result."""
+        outermost, self._editing = not self._editing, True
+        try:
+            with self.document.one_step():
+                yield
+        finally:
+            self._editing = not outermost
+            if announce:
+                self.edit()
 
     def edit(self) -> None:
-        self.changed.emit()
-        self.edited.emit()
+        """Say that a result would now be different."""
+        if not self._editing:
+            self._announce()
+            if self.drawers:
+                self.session.outdate()
+
+    def _on_document(self, parts: set[Part]) -> None:
+        with self.editing(announce=not any(each.reading for each in self.opened)):
+            for each in self.opened:
+                each.follow(parts)
 
     def _announce(self) -> None:
+        ids = [each.id for each in self.document.classes]
+        self.class_id = self.class_id if self.class_id in ids else min(ids, default=0)
+        if self.marks:
+            self.marks.choose(self.class_id)
+        self._bind_keys()
         self.changed.emit()
 
-    def _on_marks(self) -> None:
-        self.edited.emit()
+    def _bind_keys(self) -> None:
+        """All nine, whatever the number of classes: napari's own 3 deletes the selected shapes."""
+        marks = self.marks if self.drawers or (self.marks and self.marks.ours) else None
+        if marks is self._keyed:
+            return
+        keys: dict[str, Callable[[], object]] = {
+            key: partial(self._press, position) for position, key in enumerate(CLASS_KEYS)
+        }
+        keys |= {"Control-Z": lambda: self.document.undo()}
+        keys |= {"Control-Shift-Z": lambda: self.document.redo()}
+        for key, action in keys.items():
+            if self._keyed:
+                self._keyed.layer.bind_key(key, None, overwrite=True)
+            if marks:
+                marks.layer.bind_key(key, lambda _, action=action: action(), overwrite=True)
+        if marks:
+            marks.chosen.connect(self.choose, unique=True)
+        self._keyed = marks
+
+    def _press(self, position: int) -> None:
+        if position <= len(classes := self.document.classes):
+            self.choose(classes[position].id if classes[position:] else self.document.add_class())
 
     def _layers(self, *kinds: Any) -> list[layers.Layer]:
         return [e for e in self.viewer.layers if isinstance(e, kinds) and OUTPUT not in e.metadata]
+
+    def _open(self, source: Source) -> ImageLayers:
+        names = (source.layer.name + f" ({number})" * (number > 1) for number in count(1))
+        name = next(name for name in names if name not in self.document.images)
+        self.document.images[name] = source.image
+        self.opened.append(ImageLayers(source, self.document, name, self.edit))
+        return self.opened[-1]
 
     def _select_likely(self) -> None:
         if (layer := self.likely_image()) is not None:
             self.select(layer)
 
-    def _likely_marks(self, subject: Subject) -> layers.Layer | None:
-        """The top Shapes layer with classes between this image and the next."""
+    def _find_marks(self, image: ImageLayers) -> None:
+        """Use the top Shapes layer with classes between this image and the next, or a new one."""
         found, free = None, self.markable()
-        for layer in self.viewer.layers[self.viewer.layers.index(subject.source.layer) :]:
-            if layer in self.images() and layer not in subject.source.channels:
+        for layer in self.viewer.layers[self.viewer.layers.index(image.source.layer) :]:
+            if layer in self.images() and layer not in image.source.channels:
                 break
             if layer in free and isinstance(layer, layers.Shapes):
                 marks = ShapeMarks(layer)
                 found = layer if marks.ours or len(marks.legend) > 1 else found
                 marks.detach()
-        return found
+        self.new_marks() if found is None else self.use_marks(found)
 
-    def _bring_forward(self, subject: Subject) -> None:
+    def _bring_forward(self, image: ImageLayers) -> None:
         """Hide what would be mistaken for part of this image."""
-        order, own = self.viewer.layers, subject.source
+        order, own = self.viewer.layers, image.source
         low, high = own.layer.extent.world[:, -2:]
         for layer in self.images():
             other = layer.extent.world[:, -2:]
@@ -232,13 +268,13 @@ class Workspace:
                 layer.visible = True
             elif overlaps and order.index(layer) > order.index(own.layer):
                 layer.visible = False
-        for each in self.subjects:
+        for each in self.opened:
             for layer in each.companions():
-                layer.visible = each is subject
+                layer.visible = each is image
 
     def _on_inserted(self, layer: layers.Layer) -> None:
         # A file or a sample may bring several layers, one after the other.
-        if self.drawers and OUTPUT not in layer.metadata:
+        if self.drawers and OUTPUT not in layer.metadata and not self._editing:
             self._arrived.append(layer)
             QTimer.singleShot(0, self._take_arrivals)
         self.changed.emit()
@@ -254,40 +290,27 @@ class Workspace:
         opened = [each for each in images if each.visible and (marks or each.source.path)]
         if opened:
             self.select(opened[-1])
-        elif self.subject is None and arrived:
+        elif self.current is None and arrived:
             self._select_likely()
         elif marks:
             self.use_marks(marks[-1])
 
-    def _on_removed(self, event: Any) -> None:
-        layer, matters = event.value, False
-        for subject in list(self.subjects):
-            source = subject.source
-            if subject.marks and layer in (subject.marks.layer, source.layer):
-                subject.marks.detach()
-                subject.marks, matters = None, True
-            if layer is subject.within:
-                subject.limit_to(None)
-                matters = True
-            if layer is source.layer:
-                self.subjects.remove(subject)
-                self.subject = None if subject is self.subject else self.subject
-                self.session.forget(subject)
-            if layer in source.channels:
-                source.channels.remove(layer)
-                matters = True
-        self.edit() if matters else self.changed.emit()
-
-    def _after_zoom(self) -> None:
-        if self.subject:
-            self.subject.fit_outline()
-
-
-def _has_marks(annotations: Annotations | None) -> bool:
-    return annotations is not None and (bool(annotations.shapes) or annotations.painted is not None)
-
-
-def _kind(subject: Subject) -> tuple[Any, ...]:
-    """Images of one kind are likely to be of one study, with the same classes."""
-    layer = subject.source.layer
-    return layer.rgb, layer.dtype, layer.ndim, len(subject.source.channels)
+    def _on_removed(self, event: Event) -> None:
+        layer = event.value
+        for image in list(self.opened):
+            if layer is image.source.layer:
+                image.use_marks(None)
+                self.opened.remove(image)
+                self.document.forget(image.name)
+                self.current = None if image is self.current else self.current
+                self.session.cancel()
+            elif image.marks and layer is image.marks.layer:
+                image.drop_marks()
+            elif layer is image.within:
+                image.limit_to(None)
+            elif layer in image.source.channels:
+                image.source.channels.remove(layer)
+            else:
+                continue
+            self.edit()
+        self.changed.emit()

@@ -33,16 +33,16 @@ def gate(monkeypatch):
 
     from napari_nnseg.pipeline.prediction.prediction import Prediction
 
-    gate, compute = threading.Event(), Prediction.compute
+    gate, compute = threading.Event(), Prediction.compute_together
     gate.free, gate.reached = float("inf"), threading.Event()
 
-    def held(self, tile, output="labels"):
+    def held(self, tile, outputs):
         gate.free -= 1
         if gate.free < 0:
             gate.reached.set()
             gate.wait(60)
-        return compute(self, tile, output)
+        return compute(self, tile, outputs)
 
-    monkeypatch.setattr(Prediction, "compute", held)
+    monkeypatch.setattr(Prediction, "compute_together", held)
     yield gate
     gate.set()

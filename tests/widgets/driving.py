@@ -56,7 +56,7 @@ def started(viewer, method="cpn", image=None, annotations=None):
 def draw(dock, boxes=BOXES, plane=()):
     marks = dock.workspace.marks
     for box in boxes:
-        marks.choose(box[-1])
+        dock.workspace.choose(box[-1])
         marks.layer.add_rectangles(np.column_stack([np.tile(plane, (4, 1)), corners(*box)]))
     settle(dock)
 
@@ -67,7 +67,7 @@ def click(dock, button):
 
 
 def shown(dock, output="labels"):
-    return dock.workspace.subject.overlays[output].layer
+    return dock.workspace.current.overlays[output].layer
 
 
 def labels(dock):

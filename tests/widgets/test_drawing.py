@@ -28,7 +28,7 @@ def test_draw_press_a_key_draw_on_a_scaled_and_shifted_image(viewer):
     drag_box(viewer, canvas, layer, user.BOXES[2])
     user.settle(dock)
 
-    drawn = dock.workspace.subject.annotations()
+    drawn = dock.workspace.current.annotations()
     assert [shape.class_id for shape in drawn.shapes] == [1, 2]
     np.testing.assert_allclose(drawn.shapes[1].geometry.bounds, (20, 16, 36, 32), atol=0.5)
     np.testing.assert_array_equal(user.labels(dock), nnseg.segment(image, drawn))
@@ -42,7 +42,7 @@ def test_draw_press_a_key_draw_on_a_scaled_and_shifted_image(viewer):
     user.settle(dock)
     assert user.shown(dock) is result
     assert dock.session.model.ids == (1, 2, 3)
-    drawn = dock.workspace.subject.annotations()
+    drawn = dock.workspace.current.annotations()
     np.testing.assert_array_equal(user.labels(dock), nnseg.segment(image, drawn))
 
 
@@ -104,14 +104,16 @@ def test_outlines_show_at_any_zoom_and_lines_keep_their_width(viewer):
 def test_one_gesture_trains_once(viewer, monkeypatch):
     dock = user.started(viewer)
     canvas, edits = user.on_screen(viewer, dock), []
-    monkeypatch.setattr(dock.session.controller, "update", lambda *request: edits.append(request))
+    monkeypatch.setattr(
+        dock.session.controller, "update", lambda *request, **_: edits.append(request)
+    )
     image = viewer.layers[0]
     drag_box(viewer, canvas, image, (90, 40, 16, 12))
     assert len(edits) == 1
     QTest.keyClick(canvas, "s")
     user.drag(canvas, *(user.screen_point(viewer, image, at) for at in ((24, 28), (26, 84))))
     assert len(edits) == 2
-    assert dock.workspace.subject.annotations().shapes[2].geometry.bounds[0] > 70
+    assert dock.workspace.current.annotations().shapes[2].geometry.bounds[0] > 70
 
 
 def test_a_first_result_does_not_end_the_shape_being_drawn(viewer, gate):
@@ -129,7 +131,7 @@ def test_a_first_result_does_not_end_the_shape_being_drawn(viewer, gate):
     user.mouse(canvas, "move", stop)
     user.mouse(canvas, "release", stop)
     user.settle(dock)
-    last = dock.workspace.subject.annotations().shapes[-1]
+    last = dock.workspace.current.annotations().shapes[-1]
     np.testing.assert_allclose(last.geometry.bounds, (72.5, 64.5, 88.5, 80.5), atol=0.5)
     assert user.labels(dock).all()
 

@@ -14,8 +14,9 @@ from napari_nnseg.data.marks import Marks
 from napari_nnseg.data.windows import Tile, whole
 from napari_nnseg.io.images import opening as images
 from napari_nnseg.io.results.exports import write_result
-from napari_nnseg.notebook.sketch import Sketch
+from napari_nnseg.notebook.edits import Edits
 from napari_nnseg.pipeline.live import controller as live
+from napari_nnseg.study.document import Document
 from napari_nnseg.widgets.demo import open_dock
 from napari_nnseg.widgets.panels.inputs import NEW_STROKES
 from tests.scenes import discs
@@ -49,7 +50,7 @@ def test_a_loaded_model_keeps_its_own_settings(viewer, press, tmp_path):
     assert dock.session.model.options["window"] == 1
     path.write_bytes(path.read_bytes()[:100])
     press(dock, "open_model", path)
-    assert (dock.status.failed, dock.loaded) == (True, None)
+    assert (dock.status.failed, dock.workspace.document.setup.model) == (True, None)
 
 
 def test_marks_are_saved_and_reopened_beside_the_present_ones(viewer, press, tmp_path):
@@ -58,6 +59,7 @@ def test_marks_are_saved_and_reopened_beside_the_present_ones(viewer, press, tmp
     user.draw(dock, plane=(3,))
     dock.classes.table.item(1, 1).setText("é, <b>")
     first, before = dock.workspace.marks, user.labels(user.settle(dock))
+    classes = dock.workspace.document.classes
     press(dock, "save_marks", tmp_path / "button.geojson")
     first.layer.save(str(tmp_path / "menu.geojson"), plugin="napari-nnseg")
     assert (tmp_path / "menu.geojson").read_bytes() == (tmp_path / "button.geojson").read_bytes()
@@ -75,7 +77,7 @@ def test_marks_are_saved_and_reopened_beside_the_present_ones(viewer, press, tmp
         previous = dock.workspace.marks
         way(tmp_path / "menu.geojson")
         assert user.settle(dock).workspace.marks is not previous
-        assert dock.workspace.marks.classes == first.classes
+        assert dock.workspace.document.classes == classes
         assert previous.layer in viewer.layers
         np.testing.assert_array_equal(user.labels(dock), before)
 
@@ -98,7 +100,7 @@ def test_strokes_are_saved_and_reopened(viewer, press, tmp_path):
     press(dock, "open_marks", tmp_path / "strokes.geojson")
     assert dock.workspace.marks.layer is not strokes
     np.testing.assert_array_equal(dock.workspace.marks.layer.data, strokes.data)
-    assert dock.workspace.marks.classes == user.CLASSES
+    assert dock.workspace.document.classes == user.CLASSES
 
 
 @pytest.mark.parametrize("lazy", [False, True])
@@ -113,7 +115,7 @@ def test_the_reader_keeps_axes_channels_and_pixel_size(viewer, tmp_path, monkeyp
     assert isinstance(layers[0].data, np.ndarray) != lazy
     dock = user.dock_named(viewer)
     user.draw(dock, plane=(1,))
-    assert dock.workspace.subject.source.image().spacing == {"Z": 2, "Y": 0.5, "X": 0.5}
+    assert dock.workspace.current.source.image().spacing == {"Z": 2, "Y": 0.5, "X": 0.5}
     expected = nnseg.segment(nnseg.read_image(path), user.rectangles(Z=1), "cpn")
     np.testing.assert_array_equal(user.labels(dock), expected)
 
@@ -134,7 +136,7 @@ def test_the_simplified_image_is_saved_with_its_size(viewer, press, tmp_path):
     dock = user.settle(open_dock(viewer, discs(channels=3)[0], None, "svd"))
     dock.outputs["simplified"].value = True
     user.settle(dock)
-    dock.files.result.value = dock.workspace.subject.overlays["simplified"]
+    dock.files.result.value = dock.workspace.current.overlays["simplified"]
     press(dock, "save_result", path := tmp_path / "simple.png")
     np.testing.assert_array_equal(iio.imread(path), user.shown(dock, "simplified").data)
     assert f"{path.stat().st_size:,} bytes; the original" in dock.status.text
@@ -230,37 +232,40 @@ def test_saved_labels_reopen_on_their_image_and_can_be_measured(viewer, tmp_path
 
 def test_marks_that_are_opened_after_another_image_go_on_that_image(viewer, tmp_path):
     dock = user.started(viewer)
-    first, other = dock.workspace.subject, 255 - discs()[0]
+    first, other = dock.workspace.current, 255 - discs()[0]
     drawn = first.annotations()
     tifffile.imwrite(tmp_path / "next.tif", other)
     nnseg.write_annotations(tmp_path / "next.geojson", user.rectangles(user.BOXES[1:3]))
     (layer,) = viewer.open(tmp_path / "next.tif", plugin="napari-nnseg")
-    assert user.settle(dock).workspace.subject.source.layer is layer
+    assert user.settle(dock).workspace.current.source.layer is layer
     viewer.open(tmp_path / "next.geojson", plugin="napari-nnseg")
     expected = nnseg.segment(other, user.rectangles(user.BOXES[1:3]), "cpn")
     np.testing.assert_array_equal(user.labels(user.settle(dock)), expected)
-    assert first.annotations() is drawn
+    assert first.annotations().shapes == drawn.shapes
     viewer.add_image(other, name="from the console")
-    assert user.settle(dock).workspace.subject.source.layer is layer
+    assert user.settle(dock).workspace.current.source.layer is layer
 
 
 def test_marks_go_from_the_notebook_to_napari_and_back(viewer, tmp_path, answer):
     image = discs()[0]
-    sketch = Sketch(as_image(image), user.rectangles())
-    sketch.put_class(7, name="<b>é, =*", colour="#123456")
-    sketch.put_class(300, name="empty")
-    sketch.add_stroke("line", 7, (), [(10.5, 70.5), (20.5, 75.5), (30.5, 70.5)], 5)
-    sketch.add_stroke("dab", 2, (), [(22.5, 74.5)], 8)
-    nnseg.write_annotations(tmp_path / "there.geojson", sketch.annotations)
+    document, source = Document(), as_image(image)
+    document.images["a"] = lambda: source
+    document.mark("a", user.rectangles())
+    edits = Edits(document, "a")
+    edits.put_class(7, name="<b>é, =*", colour="#123456")
+    edits.put_class(300, name="empty")
+    edits.add_stroke("line", 7, (), [(10.5, 70.5), (20.5, 75.5), (30.5, 70.5)], 5)
+    edits.add_stroke("dab", 2, (), [(22.5, 74.5)], 8)
+    nnseg.write_annotations(tmp_path / "there.geojson", document.marks("a"))
     dock = user.settle(open_dock(viewer, image, method="cpn"))
     answer("files_to_open", [tmp_path / "there.geojson"])
     user.click(dock, dock.files.buttons["open_marks"])
-    expected = nnseg.segment(image, sketch.annotations, "cpn")
+    expected = nnseg.segment(image, document.marks("a"), "cpn")
     np.testing.assert_array_equal(user.labels(dock), expected)
     answer("file_to_save", tmp_path / "back.geojson")
     user.click(dock, dock.files.buttons["save_marks"])
-    back = Sketch(as_image(image), nnseg.read_annotations(tmp_path / "back.geojson")).annotations
-    assert back.classes == sketch.annotations.classes
+    back = nnseg.read_annotations(tmp_path / "back.geojson")
+    assert back.classes == document.marks("a").classes
     everything = Tile((), whole(image.shape))
-    marked = (Marks(a, as_image(image), image.shape) for a in (back, sketch.annotations))
+    marked = (Marks(a, as_image(image), image.shape) for a in (back, document.marks("a")))
     np.testing.assert_array_equal(*(each.ids(everything) for each in marked))

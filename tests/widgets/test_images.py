@@ -20,8 +20,7 @@ def stack(*shape):
 
 
 def type_axes(dock, letters):
-    dock.inputs.axes.value = letters
-    dock.inputs.axes.native.editingFinished.emit()
+    dock.axes.value = letters
     user.settle(dock)
 
 
@@ -124,7 +123,7 @@ def test_one_model_from_several_images_with_matched_brightness(viewer):
     assert dock.classes.table.item(0, 1).text() == "ground"
     user.draw(dock, user.BOXES[2:])
     assert "second class" in dock.status.text
-    dock.inputs.all_images.value = dock.inputs.match.value = True
+    dock.inputs.all_images.value = dock.match.value = True
     marks = [user.rectangles(user.BOXES[:2]), user.rectangles(user.BOXES[2:])]
     model = nnseg.train(images, marks, "cpn", match=True)
     np.testing.assert_array_equal(user.labels(user.settle(dock)), model.predict(images[1]))
@@ -208,7 +207,7 @@ def test_a_model_takes_transparency_and_names_another_number_type(viewer):
     rgb = discs(channels=3)[0]
     dock = user.started(viewer, image=rgb)
     expected = user.labels(dock)
-    dock.use_model(dock.session.model, "a model")
+    dock.workspace.document.use_model(dock.session.model, "a model")
     dock.inputs.image.value = viewer.add_image(np.dstack([rgb, IMAGE]), rgb=True)
     np.testing.assert_array_equal(user.labels(user.settle(dock)), expected)
     dock.inputs.image.value = viewer.add_image(rgb / 255, rgb=True)

@@ -67,7 +67,9 @@ def test_closing_and_reopening_leaves_one_callback(viewer, monkeypatch):
     assert dock.session.model is model
     dock = user.dock_named(viewer)
     assert (user.shown(dock), len(viewer.layers)) == (layer, 3)
-    monkeypatch.setattr(dock.session.controller, "update", lambda *request: edits.append(request))
+    monkeypatch.setattr(
+        dock.session.controller, "update", lambda *request, **_: edits.append(request)
+    )
     dock.workspace.marks.layer.add_rectangles(user.corners(0, 80, 8, 8))
     assert len(edits) == 1
 
@@ -134,11 +136,11 @@ def test_renaming_a_class_keeps_the_model_and_the_corrections_in_view(viewer):
     corrected, preprocessing = user.shown(dock), dock.session.model.preprocessing
     corrected.paint((90, 5), 2)
     label = nnseg.LabelClass(2, "glass*", "#ff0000")
-    dock.workspace.marks.update(2, label)
+    dock.workspace.document.put_class(label)
     assert (user.shown(user.settle(dock)), corrected.data[90, 5]) == (corrected, 2)
     assert dock.session.model.preprocessing is preprocessing
     assert dock.session.model.classes[1] == label
-    assert dock.workspace.subject.overlays["labels"].result()(None).classes[1] == label
+    assert dock.workspace.current.overlays["labels"].result()(None).classes[1] == label
     np.testing.assert_array_equal(corrected.get_color(2), (1, 0, 0, 1))
 
 

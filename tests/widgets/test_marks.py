@@ -25,8 +25,8 @@ def rasterised(annotations, plane=(), image=None):
 
 
 def marked(dock, plane=()):
-    subject = dock.workspace.subject
-    return rasterised(subject.annotations(), plane, subject.source.image())
+    current = dock.workspace.current
+    return rasterised(current.annotations(), plane, current.source.image())
 
 
 EXPECTED = rasterised(user.rectangles())
@@ -96,7 +96,7 @@ def test_a_users_own_shapes_layer(viewer, keywords, names):
 def test_every_shape_type_and_the_upper_one_wins(viewer):
     dock = user.started(viewer)
     layer = dock.workspace.marks.layer
-    dock.workspace.marks.choose(2)
+    dock.workspace.choose(2)
     layer.add_ellipses(user.corners(90, 2, 20, 10))
     layer.add_polygons(np.array([[80, 0], [80, 20], [100, 0]]) - 0.5)
     layer.add_lines(np.array([[40, 70], [40, 100]]), edge_width=3)
@@ -176,10 +176,11 @@ def test_brush_strokes_with_undo(viewer):
     for value, at in ((1, (46, 56)), (2, (24, 28)), (5, (72, 84))):
         layer.selected_label = value
         layer.paint(at, value)
-    user.settle(dock)
+        user.settle(dock)
     np.testing.assert_array_equal(user.labels(dock), nnseg.segment(IMAGE, layer.data, "cpn"))
     np.testing.assert_allclose(user.shown(dock).get_color(5), layer.get_color(5), atol=0.01)
-    layer.undo()
+    dock.workspace.document.undo()
+    assert layer.data.max() == 2
     assert user.settle(dock).session.model.ids == (1, 2)
 
 
@@ -236,6 +237,6 @@ def test_bringing_a_shape_to_the_front_counts_as_an_edit(viewer):
     layer = dock.workspace.marks.layer
     layer.selected_data = {2}
     layer.move_to_front()
-    marks = user.settle(dock).workspace.subject.annotations()
+    marks = user.settle(dock).workspace.current.annotations()
     assert marks.shapes[-1].geometry.bounds == (20, 16, 36, 32)
     np.testing.assert_array_equal(user.labels(dock), nnseg.segment(discs()[0], marks, "cpn"))

@@ -20,7 +20,7 @@ def test_the_dock_gives_what_python_gives(viewer, method):
     dock = user.started(viewer, method, image)
     model = nnseg.train(image, user.rectangles(), method)
     np.testing.assert_array_equal(user.labels(dock), model.predict(image))
-    assert dock.controls.values() == {}
+    assert dock.workspace.document.setup.options == {}
     assert all(each.tooltip for each in dock.controls.widgets.values())
 
     for box in dock.outputs.values():
@@ -62,7 +62,7 @@ def test_options_reach_the_method(viewer):
     dock.inputs.marks.value = "(none)"
     controls = dock.controls.widgets
     assert controls["n_classes"].native.text() == "auto"
-    controls["n_classes"].value, controls["window"].value, dock.inputs.seed.value = 5, 3, 7
+    controls["n_classes"].value, controls["window"].value, dock.seed.value = 5, 3, 7
     expected = nnseg.segment(discs()[0], None, "kohonen", seed=7, n_classes=5, window=3)
     np.testing.assert_array_equal(user.labels(user.settle(dock)), expected)
     controls["window"].value = 4
@@ -87,7 +87,7 @@ def test_sliders_update_the_layer_in_place(viewer):
     assert user.shown(dock) is layer
 
 
-def test_switching_method_keeps_the_marks_and_only_one_dock_follows_them(viewer):
+def test_switching_method_keeps_the_marks_and_one_method_follows_them(viewer):
     first = user.started(viewer)
     second = user.dock_named(viewer, "Segment: bpn")
     user.draw(second, [(90, 40, 16, 12, 1)])
@@ -105,7 +105,7 @@ def test_without_live_only_run_trains(viewer):
     assert "Press Run" in dock.status.text
     viewer.layers[0].data[:, 56:] = 255 - viewer.layers[0].data[:, 56:]
     user.click(dock, dock.run_button)
-    expected = nnseg.segment(viewer.layers[0].data, dock.workspace.subject.annotations(), "cpn")
+    expected = nnseg.segment(viewer.layers[0].data, dock.workspace.current.annotations(), "cpn")
     np.testing.assert_array_equal(user.labels(dock), expected)
 
 
@@ -158,6 +158,6 @@ def test_the_slider_names_the_class_in_view(viewer, output):
     for at in (0, 1):
         viewer.dims.set_current_step(0, at)
         assert viewer.dims.axis_labels[0] == user.CLASSES[at].name
-    dock.workspace.marks.update(2, user.CLASSES[1]._replace(name="cell"))
+    dock.workspace.document.put_class(user.CLASSES[1]._replace(name="cell"))
     user.settle(dock)
     assert viewer.dims.axis_labels[0] == "cell"

@@ -62,7 +62,7 @@ export class Marks {
     return this.classes.find(({ id }) => id === classId)?.colour ?? "#bbbbbb";
   }
 
-  // `edit` names a method of Sketch. `shape` is what fields.key will be; null if it is removed.
+  // `edit` names a method of Edits. `shape` is what fields.key will be; null if it is removed.
   edit(edit, fields = {}, shape = undefined) {
     const serial = ++this.#serial;
     this.#pending.push({ serial, key: fields.key, shape });

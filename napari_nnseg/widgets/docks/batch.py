@@ -3,13 +3,14 @@
 from functools import partial
 from pathlib import Path
 
-from magicgui.widgets import CheckBox, ComboBox, LineEdit
+from magicgui.widgets import CheckBox, ComboBox, LineEdit, PushButton
 from napari import Viewer
 
 from ...io.images.opening import IMAGE_SUFFIXES
 from ...pipeline.model.model import Model, load
 from ...study.batch.running import SUFFIXES, Batch, predict_files
 from ..panels import dialogs
+from ..panels.dialogs import Kinds
 from ..panels.files import MODELS
 from ..panels.layout import Fold, button, column, form, row
 from ..panels.objects import ObjectSettings
@@ -24,37 +25,33 @@ class BatchDock(Dock):
         super().__init__(napari_viewer)
         #: Files, where several were picked; the box then only counts them.
         self._files: list[Path] = []
-        self.model = _text_box("the one in use", "A saved model, if not the one in use.")
-        self.images = _text_box("a folder, or files", "The images to label.")
-        self.images.native.textEdited.connect(lambda _: self._files.clear())
-        self.folder = _text_box("a folder", "Where the labels and summary.csv go.")
-        self.suffix = ComboBox(choices=SUFFIXES, tooltip="The format of the labels.")
-        self.axes = _text_box(
-            "as each file says", "Letters such as ZYX, for files that do not say."
+        self._text_box("model", "the one in use", "A saved model, if not the one in use.")
+        self._text_box("images", "a folder, or files", "The images to label.")
+        self.images.changed.connect(lambda _: self._files.clear())
+        self._text_box("folder", "a folder", "Where the labels and summary.csv go.")
+        self.field("suffix", ComboBox(choices=SUFFIXES, tooltip="The format of the labels."))
+        self._text_box(
+            "axes", "as each file says", "Letters such as ZYX, for files that do not say."
         )
         drawn = "A file of annotations, or a folder with one named like each image."
-        self.within = _text_box("everywhere", f"Label only inside these. {drawn}")
-        self.regions = _text_box("each whole image", f"Give areas for each of these. {drawn}")
-        self.objects = CheckBox(text="A table of objects for each image")
-        self.settings = ObjectSettings()
+        self._text_box("within", "everywhere", f"Label only inside these. {drawn}")
+        self._text_box("regions", "each whole image", f"Give areas for each of these. {drawn}")
+        self.field("objects", CheckBox(text="A table of objects for each image"))
+        self.settings = ObjectSettings(self.field)
         self.settings.native.setEnabled(False)
         self.objects.changed.connect(lambda on: self.settings.native.setEnabled(on))
-        self.overwrite = CheckBox(
-            text="Replace other results",
-            tooltip="Replace those of another model or other settings. Finished ones are skipped.",
-        )
-        self.buttons = {
-            "model": button("Open…", "Choose a saved model.", self._choose_model),
-            "folder": button("Folder…", "Every image in a folder.", self._choose_input),
-            "files": button("Files…", "Some images.", self._choose_files),
-            "output": button("Choose…", "Choose the folder to write to.", self._choose_output),
-        }
+        about = "Replace those of another model or other settings. Finished ones are skipped."
+        self.field("overwrite", CheckBox(text="Replace other results", tooltip=about))
+        model = self._chooser("Open…", "A saved model", self.model, MODELS)
+        folder = self._chooser("Folder…", "A folder of images", self.images)
+        files = button("Files…", "Some images.", self._choose_files)
+        output = self._chooser("Choose…", "The folder to write to", self.folder)
         self.run_button = button("Run", "Label every image.", self.status.guarded(self.run))
         self.table = Table()
         places = form(
-            ("Model", row(self.model, self.buttons["model"])),
-            ("Images", column(self.images, row(self.buttons["folder"], self.buttons["files"]))),
-            ("Write to", row(self.folder, self.buttons["output"])),
+            ("Model", row(self.model, model)),
+            ("Images", column(self.images, row(folder, files))),
+            ("Write to", row(self.folder, output)),
         )
         more = form(
             ("Format", self.suffix),
@@ -63,8 +60,10 @@ class BatchDock(Dock):
             ("Regions", self.regions),
             ("", self.objects),
         )
-        settings = Fold("Settings", column(more, self.settings, self.overwrite))
-        self.lay_out(places, settings, self.run_button, self.status, self.table, stretch=self.table)
+        settings = Fold("Settings", more, self.settings.native, self.overwrite)
+        self.lay_out(
+            places, settings, self.run_button, self.status.native, self.table, stretch=self.table
+        )
 
     def run(self) -> None:
         model, name = self._model()
@@ -105,25 +104,26 @@ class BatchDock(Dock):
         lines = [counts, *failures[:_LISTED_FAILURES], *batch.notes[:_LISTED_FAILURES]]
         self.status.say("\n".join(lines), failed=bool(failures))
 
-    def _choose_model(self) -> None:
-        for path in dialogs.files_to_open(self.native, "Open a model", MODELS):
-            self.model.value = str(path)
+    def _chooser(
+        self, text: str, title: str, box: LineEdit, kinds: Kinds | None = None
+    ) -> PushButton:
+        """A button that fills a box with a file of these kinds, or else with a folder."""
 
-    def _choose_input(self) -> None:
-        if folder := dialogs.folder(self.native, "A folder of images"):
-            self._files, self.images.value = [], str(folder)
+        def choose() -> None:
+            files = kinds and dialogs.files_to_open(self.native, title, kinds)
+            if (
+                path := next(iter(files or ()), None)
+                if kinds
+                else dialogs.folder(self.native, title)
+            ):
+                box.value = str(path)
+
+        return button(text, f"{title}.", choose)
 
     def _choose_files(self) -> None:
         kinds = {"Images": IMAGE_SUFFIXES}
         if files := dialogs.files_to_open(self.native, "Images", kinds, several=True):
-            self._files, self.images.value = files, f"{len(files)} in {files[0].parent}"
+            self.images.value, self._files = f"{len(files)} in {files[0].parent}", files
 
-    def _choose_output(self) -> None:
-        if folder := dialogs.folder(self.native, "Where to write"):
-            self.folder.value = str(folder)
-
-
-def _text_box(placeholder: str, tooltip: str) -> LineEdit:
-    box = LineEdit(tooltip=tooltip)
-    box.native.setPlaceholderText(placeholder)
-    return box
+    def _text_box(self, name: str, placeholder: str, tooltip: str) -> None:
+        self.field(name, LineEdit(tooltip=tooltip)).native.setPlaceholderText(placeholder)

@@ -3,7 +3,6 @@
 import time
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,31 +10,27 @@ from napari import Viewer
 
 from ...core.method import Progress
 from ...core.progress import part_of
-from ...core.registry import DEFAULT_METHOD, METHODS, method_named
+from ...core.registry import METHODS, method_named
+from ...data.image import Image
 from ...pipeline.live import controller as live
 from ...pipeline.live.runner import Run
 from ...pipeline.model.model import Model
 from ...pipeline.training.job import NeedsMarks, prepare
 from ...pipeline.training.validation import held_out_accuracy
-from ..panels.class_list import ClassList
-from ..panels.inputs import Inputs
 from ..panels.layout import Fold, button
 from ..panels.table import Table
-from .dock import Dock
+from .marking import MarkingDock
 
 # The time to label is measured on no more than this, and scaled up to the whole image.
 _TIMED_PIXELS = 4_000_000
 _COLUMNS = ["method", "held out %", "train s", "label s"]
+Row = dict[str, str | float]
 
 
-class CompareDock(Dock):
+class CompareDock(MarkingDock):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         status = self.status
-        self.inputs, self.classes = (
-            Inputs(self.workspace, status),
-            ClassList(self.workspace, status),
-        )
         self.run_button = button(
             "Compare", "Train each method, with its default options.", status.guarded(self.run)
         )
@@ -46,18 +41,17 @@ class CompareDock(Dock):
         )
         self.table.selectionModel().selectionChanged.connect(lambda *_: self._pick())
         self.models: list[Model] = []
-        self._rows: list[dict[str, Any]] = []
+        self._rows: list[Row] = []
         settings = Fold("Settings", self.inputs.more)
-        self.lay_out(self.inputs, self.classes, self.run_button, status, self.table, settings)
+        self.lay_out(
+            *(self.inputs.native, self.classes.native, self.run_button, status.native),
+            *(self.table, settings),
+        )
+        self.listen(self.workspace.document.changed, self._on_edit)
         status.guarded(self.workspace.join)(self)
-        self.listen(self.workspace.edited, self._on_edit)
-
-    def refresh(self) -> None:
-        self.inputs.refresh()
-        self.classes.refresh()
 
     def run(self) -> None:
-        training = self.workspace.training(DEFAULT_METHOD, {})
+        training = replace(self.workspace.training(), options={})
         image = self.workspace.required().source.image()
         names = [name for name in METHODS if method_named(name).supervised]
 
@@ -76,54 +70,31 @@ class CompareDock(Dock):
             return failures
 
         self.status.start_job("Comparing", work, self._finish)
-        # Another dock's work would be counted in the times.
-        self.session.take(self, self._on_event)
+        self.session.cancel()  # Its work would be counted in the times.
         self.models, self._rows = [], []
         self.table.fill(pd.DataFrame(columns=_COLUMNS))
-
-    def stop(self) -> None:
-        if self.session.owner is self:
-            self.session.cancel()
 
     def _on_edit(self) -> None:
         if self.models:
             self.status.say("The table is from before this change. Press Compare again.")
 
-    def _add(self, model: Model, row: dict[str, Any]) -> None:
+    def _add(self, model: Model, row: Row) -> None:
         self.models.append(model)
         self._rows.append(row)
         self.table.fill(pd.DataFrame(self._rows))
 
     def _finish(self, failures: list[str]) -> None:
-        scored = any(np.isfinite(row[_COLUMNS[1]]) for row in self._rows)
+        scored = any(pd.notna(row[_COLUMNS[1]]) for row in self._rows)
         hint = [] if scored else ["Draw two marks of each class to get an accuracy."]
         self.status.say("\n".join(["Click a row to see its labels.", *hint, *failures]))
 
     def _pick(self) -> None:
         for index in self.table.selectionModel().selectedRows():
-            self.status.guarded(self._show)(self.models[index.row()])
-
-    def _show(self, model: Model) -> None:
-        subject = self.workspace.required()
-        request = live.Request(
-            model, subject.source.image(), within=subject.source.regions(subject.within)
-        )
-        self.session.take(self, self._on_event)
-        self.session.start(subject, request)
-        self.status.working("Labelling")
-        self.status.say(f"These are the labels of {model.method}.")
-
-    def _on_event(self, event: live.Event) -> None:
-        match event:
-            case live.Working(stage, share):
-                self.status.working(stage, share)
-            case live.Idle():
-                self.status.rest()
-            case live.Failed(message):
-                self.status.say(message, failed=True)
+            self.status.say(f"These are the labels of {self.models[index.row()].method}.")
+            self.session.run(self.models[index.row()])
 
 
-def _trial(training: live.Training, image: Any, progress: Progress) -> tuple[Model, dict[str, Any]]:
+def _trial(training: live.Training, image: Image, progress: Progress) -> tuple[Model, Row]:
     start = time.perf_counter()
     job = prepare(**vars(training))
     model = job.learn(part_of(progress, 0, 0.3))

@@ -1,9 +1,9 @@
 """What every dock has: a scrolling body, a status, and a place in the viewer's workspace."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
-from magicgui.widgets import Container
+from magicgui.widgets import Container, Widget
 from napari import Viewer
 from psygnal import SignalInstance
 from qtpy.QtCore import QEvent, QObject, QSize, Qt
@@ -18,11 +18,12 @@ from qtpy.QtWidgets import (
     QWidget,
 )
 
-from ..panels.layout import column
+from ..panels.layout import Placed, column
 from ..panels.status import Status
 from ..workspace import Workspace
 
 _TURNED_BY_WHEEL = (QComboBox, QAbstractSpinBox, QSlider)
+Field = TypeVar("Field", bound=Widget)
 
 
 class _Scroller(QScrollArea):
@@ -39,7 +40,7 @@ class _Scroller(QScrollArea):
             if isinstance(control, QComboBox):
                 control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
 
-    def eventFilter(self, watched: Any, event: QEvent) -> bool:
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         """The wheel scrolls the dock, and changes no control that passes under the pointer."""
         if event.type() == QEvent.Type.Wheel and isinstance(watched, _TURNED_BY_WHEEL):
             event.ignore()
@@ -58,7 +59,7 @@ class _Watcher(QObject):
         self._dock = dock
         dock.native.installEventFilter(self)
 
-    def eventFilter(self, watched: Any, event: QEvent) -> bool:
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.ParentChange:
             if isinstance(parent := watched.parent(), QDockWidget):
                 parent.visibilityChanged.connect(self._on_visibility)
@@ -72,15 +73,25 @@ class _Watcher(QObject):
 
 
 class Dock(Container):
+    """Its fields are its inputs: a script sets them as ``dock.image.value = layer``."""
+
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(labels=False)
         self.workspace = Workspace.of(napari_viewer)
         self.viewer, self.session = self.workspace.viewer, self.workspace.session
-        self.status = Status(self.stop)
-        self._listening: list[tuple[SignalInstance, Callable[[], None]]] = []
+        self.status = Status()
+        self._listening: list[tuple[SignalInstance, Callable[..., None]]] = []
         self._watcher = _Watcher(self)
 
-    def lay_out(self, *parts: Any, stretch: Any = None) -> None:
+    def field(self, name: str, widget: Field) -> Field:
+        """Make a control one of the Container's fields. Do this before placing it."""
+        widget.name = name
+        # magicgui counts on an item in its layout for each field, and this one will move to a form.
+        self.native.layout().addSpacing(0)
+        self.append(widget)
+        return widget
+
+    def lay_out(self, *parts: Placed, stretch: QWidget | None = None) -> None:
         """Call once, last of all. ``stretch`` is the part that takes the spare height."""
         body, scroller = column(*parts), _Scroller()
         body.layout().setContentsMargins(6, 4, 6, 4)
@@ -96,7 +107,7 @@ class Dock(Container):
         self.native.destroyed.connect(self.status.close)
         self.refresh()
 
-    def listen(self, signal: SignalInstance, slot: Callable[[], None]) -> None:
+    def listen(self, signal: SignalInstance, slot: Callable[..., None]) -> None:
         """Until the dock is closed."""
         signal.connect(slot)
         self._listening.append((signal, slot))
@@ -107,12 +118,8 @@ class Dock(Container):
     def raised(self) -> None:
         """The dock has come into view."""
 
-    def stop(self) -> None:
-        """Cancel was pressed."""
-
     def closed(self) -> None:
         self.status.abandon()
         for signal, slot in self._listening:
             signal.disconnect(slot)
         self.workspace.leave(self)
-        self.session.release(self)

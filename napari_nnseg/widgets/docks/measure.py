@@ -28,14 +28,12 @@ class MeasureDock(Dock):
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         guarded = self.status.guarded
-        self.result = Picker(
-            "The result to measure, with any corrections that you painted on it.",
-            lambda _: self._offer_classes(),
-        )
+        about = "The result to measure, with any corrections that you painted on it."
+        self.field("result", Picker(about, lambda _: self._offer_classes()))
         self.ignored = Ticks("Classes to leave out of shares and objects.", lambda _: None)
         self._classes: tuple[LabelClass, ...] = ()
-        self.regions = Picker("Give the areas for each of these shapes, or each value of a mask.")
-        self.settings = ObjectSettings()
+        self.field("regions", Picker("Measure in each of these shapes, or each value of a mask."))
+        self.settings = ObjectSettings(self.field)
         self.areas = button("Areas", "The area and share of each class.", guarded(self._areas))
         self.objects = button(
             "Objects",
@@ -49,15 +47,15 @@ class MeasureDock(Dock):
         self._measured: tuple[Source, str] | None = None
         choices = form(("Labels", self.result), ("Ignore", self.ignored), ("Regions", self.regions))
         self.lay_out(
-            *(choices, self.settings, row(self.areas, self.objects), self.status),
+            *(choices, self.settings.native, row(self.areas, self.objects), self.status.native),
             *(self.table, self.save),
             stretch=self.table,
         )
         self.listen(self.session.shown, self.refresh)
 
     def refresh(self) -> None:
-        subject, marks = self.workspace.subject, self.workspace.marks
-        ours = [each.layer for each in subject.results() if each.editable] if subject else []
+        current, marks = self.workspace.current, self.workspace.marks
+        ours = [each.layer for each in current.results() if each.editable] if current else []
         others = [each for each in self.workspace.markable() if not (marks and each is marks.layer)]
         labels = ours + [each for each in others if isinstance(each, Labels)]
         self.result.offer(layer_choices(labels), self.result.value)
@@ -65,10 +63,10 @@ class MeasureDock(Dock):
         self._offer_classes()
 
     def _labelling(self) -> Labelling | None:
-        subject, layer, source = self.workspace.subject, self.result.value, self.workspace.source()
+        current, layer, source = self.workspace.current, self.result.value, self.workspace.source()
         if layer is None or source is None:
             return None
-        overlays = (each for each in subject.results() if each.layer is layer) if subject else ()
+        overlays = (each for each in current.results() if each.layer is layer) if current else ()
         return Labelling(layer, source, next(iter(overlays), None))
 
     def _required(self) -> Labelling:

@@ -1,5 +1,6 @@
 """The dock behind every method. All that is particular to one comes from the method itself."""
 
+from functools import partial
 from typing import ClassVar
 
 from magicgui.widgets import CheckBox
@@ -8,18 +9,15 @@ from napari import Viewer
 from ...core.options import Option
 from ...core.registry import method_named
 from ...pipeline.live import controller as live
-from ...pipeline.model.model import Model
-from ...pipeline.prediction.prediction import LABELS, PROBABILITIES, UNCERTAINTY
+from ...pipeline.prediction.prediction import PROBABILITIES, UNCERTAINTY
 from ..layers.arrays import MOSAIC
-from ..panels.class_list import ClassList
 from ..panels.files import Files
-from ..panels.inputs import Inputs
-from ..panels.layout import Fold, button, column, plain_label, row
+from ..panels.layout import Fold, button, column, plain_label, row, show_value
 from ..panels.options import OptionControls
 from ..panels.report import ReportPanel
 from ..panels.summary import Summary
 from ..panels.uncertain import UncertainPlaces
-from .dock import Dock
+from .marking import MarkingDock
 
 _OUTPUTS = {
     PROBABILITIES: "How likely each class is. A slider under the image picks the class.",
@@ -28,129 +26,94 @@ _OUTPUTS = {
 }
 
 
-class MethodDock(Dock):
+class MethodDock(MarkingDock):
+    """Its fields are ``image``, ``shapes``, the training settings and the method's options."""
+
     method: ClassVar[str]
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
         kind, workspace, status = method_named(self.method), self.workspace, self.status
-        #: A model to use as it is, in place of training.
-        self.loaded: Model | None = None
-        self._summary = Summary(workspace)
-        self._stale = True
-
-        self.inputs, self.classes = Inputs(workspace, status), ClassList(workspace, status)
-        self.controls = OptionControls(kind.options.specs(), self._on_option)
+        self.controls = OptionControls(kind.options.specs(), self.field, self._on_option)
         self.run_button = button("Run", f"{kind.summary} Train, and label the image.", self.run)
-        self.live = CheckBox(text="Live", value=True, tooltip="Run again after every edit.")
+        self.field("live", CheckBox(text="Live", tooltip="Run again after every edit."))
         self.live.changed.connect(self._on_live)
         self.uncertain, self.report = UncertainPlaces(workspace, status), ReportPanel()
-        self.files = Files(workspace, status, self.method, self.controls.values, self.use_model)
-        self.outputs = {}
+        self.files, self.outputs = Files(workspace, status), {}
         for name, help in ({n: each.help for n, each in kind.extras.items()} | _OUTPUTS).items():
-            self.outputs[name] = CheckBox(text=name.capitalize(), tooltip=help)
-            self.outputs[name].changed.connect(self._on_output)
+            box = self.field(f"show_{name}", CheckBox(text=name.capitalize(), tooltip=help))
+            box.changed.connect(partial(self._on_output, name))
+            self.outputs[name] = box
         self.loaded_note = plain_label()
-        self.unload = button("Train instead", "Learn from the marks again.", self.use_model)
+        self.unload = button(
+            "Train instead",
+            "Learn from the marks again.",
+            lambda: workspace.document.use_model(None),
+        )
         self._banner = column(self.loaded_note, self.unload)
-        self._banner.hide()
         running = row(self.run_button, self.live)
         running.layout().setStretch(0, 1)
-        self.folds = {
-            "layers": Fold("More layers", column(*self.outputs.values())),
-            "settings": Fold("Settings", column(self.controls.advanced, self.inputs.more)),
-            "files": Fold("Files", self.files),
-        }
         self.lay_out(
-            *(self.inputs, self.classes, self.controls.basic, self._banner, running, status),
-            *(self.uncertain, *self.folds.values(), self.report),
+            *(self.inputs.native, self.classes.native, self.controls.basic, self._banner),
+            *(running, status.native, self.uncertain.button),
+            Fold("More layers", *self.outputs.values()),
+            Fold("Settings", self.controls.advanced, self.inputs.more),
+            *(Fold("Files", self.files.native), self.report.native),
         )
-        status.guarded(workspace.join)(self)
-        self.listen(workspace.edited, self._on_edit)
+        self.listen(self.session.happened, Summary(workspace, status).show)
+        self.listen(self.session.happened, self._on_event)
         self.listen(self.session.shown, self.files.refresh)
-        self.raised()
+        with workspace.editing():
+            self.raised()
+            status.guarded(workspace.join)(self)
 
     def refresh(self) -> None:
-        self.inputs.refresh()
-        self.classes.refresh()
+        setup = self.workspace.document.setup
+        super().refresh()
         self.files.refresh()
+        self.controls.show(setup.options_of(self.method), enabled=setup.model is None)
+        show_value(self.live, self.session.live)
+        for name, box in self.outputs.items():
+            show_value(box, name in self.session.extras)
+        self._banner.setVisible(setup.model is not None)
+        if model := setup.model:
+            note = f"Using {setup.model_name} ({model.method}), with its own settings."
+            self.loaded_note.setText(note)
 
     def run(self) -> None:
-        """Start afresh, as the pixels may have been changed in place."""
-        for subject in self.workspace.subjects:
-            subject.source.forget()
-        self._start()
-
-    def use_model(self, model: Model | None = None, name: str = "") -> None:
-        self.loaded = model
-        self._banner.setVisible(model is not None)
-        for part in (self.controls.basic, self.controls.advanced):
-            part.setEnabled(model is None)
-        if model:
-            self.loaded_note.setText(f"Using {name} ({model.method}), with its own settings.")
-        self._start()
+        """Start afresh, as the pixels and the marks may have been changed in place."""
+        with self.workspace.editing(announce=False):
+            self.raised()
+            for each in self.workspace.opened:
+                each.read_again()
+        self.session.run()
 
     def raised(self) -> None:
-        if self.session.owner is not self:
-            self.session.take(self, self._on_event)
-            self._on_edit()
+        self.workspace.document.configure(self.method)
 
-    def stop(self) -> None:
-        if self.session.owner is self:
-            self._stale = True
-            self.session.cancel()
-
-    def _start(self, delay: float = 0.0) -> None:
-        self.session.take(self, self._on_event)
+    def _on_option(self, spec: Option, value: object) -> None:
+        # Such an option needs no training, so it shows at once even with Live off.
+        at_once = spec.adjustable and not (self.session.stale or self.session.live)
         try:
-            subject = self.workspace.required()
-            source = self.loaded or self.workspace.training(self.method, self.controls.values())
-            offered = {*method_named(source.method).extras, *_OUTPUTS}
-            ticked = [name for name, box in self.outputs.items() if box.value and name in offered]
-            regions = subject.source.regions(subject.within)
-            request = live.Request(source, subject.source.image(), (LABELS, *ticked), regions)
+            self.workspace.document.configure(self.method, **{spec.name: value})
         except ValueError as error:
-            self.stop()
+            self.session.cancel()
             return self.status.fail(error)
-        self._stale = False
-        self.session.start(subject, request, delay)
-        self.status.working("Labelling" if self.loaded else "Training")
-
-    def _on_edit(self, delay: float = 0.0) -> None:
-        self._stale = True
-        if self.session.owner is not self:
-            hidden = self.native.visibleRegion().isEmpty()
-            if hidden or isinstance(self.session.owner, MethodDock):
-                return
-        if self.live.value:
-            self._start(delay)
-        else:
-            self.status.say("Press Run to bring the labels up to date.")
-
-    def _on_option(self, spec: Option) -> None:
-        if spec.adjustable and not self._stale:
-            return self._start(live.DEBOUNCE)
-        self.session.take(self, self._on_event)
-        self._on_edit(live.DEBOUNCE)
+        if at_once:
+            self.session.run()
 
     def _on_live(self, on: bool) -> None:
-        if on and self._stale:
-            self._start()
+        self.session.live = on
+        self.workspace.changed.emit()
+        if on and self.session.stale:
+            self.session.run()
 
-    def _on_output(self) -> None:
-        if self.live.value or not self._stale:
-            self._start()
+    def _on_output(self, name: str, on: bool) -> None:
+        (self.session.extras.add if on else self.session.extras.discard)(name)
+        self.workspace.changed.emit()
+        if self.session.live or not self.session.stale:
+            self.session.run()
 
-    def _on_event(self, event: live.Event) -> None:
-        if text := self._summary.after(event):
-            self.status.say(text)
-        match event:
-            case live.Working(stage, share):
-                self.status.working(stage, share)
-            case live.Shown():
-                self.report.show(self.session.controller.model)
-            case live.Idle():
-                self.status.rest()
-            case live.Failed(message, needs_marks):
-                self._stale = True
-                self.status.say(message, failed=not needs_marks)
+    def _on_event(self, event: object) -> None:
+        if isinstance(event, live.Shown) and self.workspace.document.setup.method == self.method:
+            self.report.show(self.session.model)

@@ -18,6 +18,7 @@ from ...data.coordinates import covering, from_centres, to_centres
 from ...data.image import Image
 from ...data.raster import footprint
 from ...data.windows import Tile, whole
+from ...io.images.arrays import LazyArray
 
 Matrix = NDArray[np.float64]
 
@@ -241,9 +242,17 @@ def _outline(part: shapely.Geometry, kind: str) -> tuple[Matrix, str]:
 class PaintOnImage:
     """A Labels layer as an array shaped like an image's labels: what is seen at each pixel."""
 
-    def __init__(self, layer: Layer, frame: Frame, image: Image, regions: bool = False) -> None:
+    def __init__(
+        self,
+        layer: Layer,
+        frame: Frame,
+        image: Image,
+        regions: bool = False,
+        data: LazyArray | None = None,
+    ) -> None:
+        """``data`` stands in for the layer's own."""
         self.shape, self.dtype = image.label_shape(), np.dtype(layer.dtype)
-        self._data = layer.data[0] if layer.multiscale else layer.data
+        self._data = data or (layer.data[0] if layer.multiscale else layer.data)
         self._axes, self._sizes = image.label_axes, image.sizes
         self._dims = frame.dims[-layer.ndim :]
         matrix = frame.from_layer(layer)

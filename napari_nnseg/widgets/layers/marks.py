@@ -1,45 +1,64 @@
 """A layer that the user marks classes on: what shapes and brush strokes have in common."""
 
 from abc import ABC, abstractmethod
-from functools import partial
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any
 
 from napari.layers import Layer
+from napari.utils.events import EventEmitter
 from psygnal import Signal
 
 from ...data.annotations import Annotations
-from ...data.classes import LabelClass, check_class_count, default_class
-from .geometry import to_world
-from .source import Source
+from ...data.classes import LabelClass
+from ...data.image import Image
+from ...study.class_list import Classes
+from .geometry import Frame
 
 #: In a layer's metadata: the class of each value that its marks can have.
 LEGEND = "nnseg_classes"
 #: In the metadata of a layer that we made: its axes. Its coordinates are the image's pixels.
 DIMS = "nnseg_dims"
-_KEYS = "123456789"
+#: What stands for a class in a layer: a feature's value, a pair of colours or a painted number.
+Value = Hashable
 
 
 class MarkLayer(ABC):
-    #: What a model would learn has changed.
+    """Reads marks from a layer, and shows the document's classes in it."""
+
+    #: The user has changed the marks.
     edited = Signal()
-    #: The classes, the current one or the number of marks has changed.
-    changed = Signal()
+    #: The user has chosen another class in napari's own controls.
+    chosen = Signal(int)
 
     def __init__(self, layer: Layer) -> None:
-        self.layer = layer
-        #: By the value that stands for the class in the layer, in the order of the number keys.
+        self.layer, self.ours = layer, DIMS in layer.metadata
         self.legend: dict[Any, LabelClass] = dict(layer.metadata.get(LEGEND, {}))
+        #: The value of the next mark.
         self.current: Any = None
         #: A shape is half drawn.
         self.drawing = False
-        self._annotations: tuple[Any, Annotations] | None = None
-        self._connections: list[tuple[Any, Any]] = []
+        self._connections: list[tuple[EventEmitter, Callable[..., None]]] = []
 
     @abstractmethod
-    def _read(self, source: Source) -> Annotations: ...
+    def read(self, frame: Frame, image: Image) -> Annotations:
+        """The marks on the image's pixels. Later edits of the layer leave them as they are."""
 
     @abstractmethod
-    def _new_value(self, label: LabelClass) -> Any:
+    def content(self) -> Any:
+        """A copy of what the layer holds, for `restore`."""
+
+    @abstractmethod
+    def restore(self, content: Any) -> None:
+        """Put back what `content` gave. This is no edit."""
+
+    @abstractmethod
+    def erase(self, value: Value) -> None: ...
+
+    @abstractmethod
+    def start_drawing(self) -> None: ...
+
+    @abstractmethod
+    def _new_value(self, label: LabelClass) -> Value:
         """What will stand for a new class in the layer."""
 
     @abstractmethod
@@ -49,90 +68,34 @@ class MarkLayer(ABC):
     @abstractmethod
     def _recolour(self, value: Any) -> None: ...
 
-    @abstractmethod
-    def _erase(self, value: Any) -> None: ...
+    def value_of(self, id: int) -> Value:
+        return next((value for value, label in self.legend.items() if label.id == id), None)
 
-    @abstractmethod
-    def count(self, value: Any) -> int | None:
-        """The number of marks of a class, where they can be counted."""
+    def choose(self, id: int) -> None:
+        """Draw the next mark in this class."""
+        if (value := self.value_of(id)) is not None:
+            self.current = value
+            self._draw_with(value)
 
-    @abstractmethod
-    def start_drawing(self) -> None: ...
-
-    @property
-    def classes(self) -> tuple[LabelClass, ...]:
-        return tuple(self.legend.values())
-
-    def annotations(self, source: Source) -> Annotations:
-        """The same object until something changes, so that the live controller keeps its model."""
-        # The sliders are left out: marks with no plane stay on the one where they were last edited.
-        state = source.image(), [to_world(each).tobytes() for each in (source.layer, self.layer)]
-        if self._annotations is None or self._annotations[0] != state:
-            self._annotations = state, self._read(source)
-        return self._annotations[1]
-
-    def choose(self, value: Any) -> None:
-        self.current = value
-        self._draw_with(value)
-        self.changed.emit()
-
-    def add(self) -> None:
-        check_class_count(len(self.legend) + 1)
-        id = max((each.id for each in self.classes), default=0) + 1
-        label = default_class(id, f"class {id}")
-        value = self._new_value(label)
-        self.legend[value] = label
-        self._store()
-        self._recolour(value)
-        self.choose(value)
-
-    def update(self, value: Any, label: LabelClass) -> None:
-        """Rename or recolour a class."""
-        others = (each.name for key, each in self.legend.items() if key != value)
-        if not label.name.strip() or label.name in others:
-            raise ValueError(f"Each class needs a name of its own; {label.name!r} will not do.")
-        before, self.legend[value] = self.legend[value], label
-        if label.colour != before.colour:
-            self._recolour(value)
-        self._edit()
-
-    def remove(self, value: Any) -> None:
-        """With its marks."""
-        self._erase(value)
-        self.legend.pop(value, None)
-        if self.current not in self.legend:
-            self.choose(next(iter(self.legend))) if self.legend else self.add()
-        self._edit()
-
-    def bind_keys(self, bound: bool = True) -> None:
-        """All nine, whatever the number of classes: napari's own 3 deletes the selected shapes."""
-        for position, key in enumerate(_KEYS):
-            action = partial(self._press, position) if bound else None
-            self.layer.bind_key(key, action, overwrite=True)
+    def show_classes(self, classes: Classes, ids: Mapping[int, int] | None = None) -> None:
+        """``ids`` says what the document made of the ids that `read` gave, if it is just done."""
+        before, by_id = self.legend, {each.id: each for each in classes}
+        now = {v: ids[self._read_id(v)] if ids else label.id for v, label in before.items()}
+        self.legend = {value: by_id[id] for value, id in now.items() if id in by_id}
+        for label in [each for each in classes if each.id not in now.values()]:
+            self.legend[self._new_value(label)] = label
+        for value, label in list(self.legend.items()):
+            if value not in before or before[value].colour != label.colour:
+                self._recolour(value)
+        self.layer.metadata[LEGEND] = dict(self.legend)
 
     def detach(self) -> None:
-        self.bind_keys(False)
         for emitter, callback in self._connections:
             emitter.disconnect(callback)
 
-    def _press(self, position: int, _layer: Layer) -> None:
-        if position == len(self.legend):
-            self.add()
-        elif position < len(self.legend):
-            self.choose(list(self.legend)[position])
-        else:
-            return
-        self.start_drawing()
+    def _read_id(self, value: Any) -> int:
+        return self.legend[value].id
 
-    def _on(self, emitter: Any, callback: Any) -> None:
+    def _on(self, emitter: EventEmitter, callback: Callable[..., None]) -> None:
         emitter.connect(callback)
         self._connections.append((emitter, callback))
-
-    def _store(self) -> None:
-        self.layer.metadata[LEGEND] = dict(self.legend)
-
-    def _edit(self) -> None:
-        self._annotations = None
-        self._store()
-        self.edited.emit()
-        self.changed.emit()

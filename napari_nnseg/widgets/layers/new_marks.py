@@ -22,7 +22,9 @@ from .stroke_marks import class_colormap
 #: As napari's readers give a layer: its data, its keywords and its kind.
 LayerData = tuple[Any, dict[str, Any], str]
 
+# In pixels of the screen: thick enough to see and to click.
 _OUTLINE_ON_SCREEN = 3.5
+# A layer of strokes is held in memory, at four bytes a pixel.
 _LARGEST_STROKES = 2**29
 
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 from napari import layers
-from napari.utils import CyclicLabelColormap
+from napari.utils import CyclicLabelColormap, DirectLabelColormap
+from napari.utils.events import Event
 from numpy.typing import NDArray
 
 from ...core.method import Progress
@@ -244,7 +245,7 @@ class Overlay:
         if (shown := self._shown) and shown.complete and self.editable and not self.corrected:
             self.corrected = _checksum(shown) != shown.checksum
 
-    def _on_correction(self, event: Any) -> None:
+    def _on_correction(self, event: Event) -> None:
         if not self._updating and event.source is self.layer:
             self.corrected = True
 
@@ -255,7 +256,7 @@ def _checksum(content: _Content) -> int:
 
 
 def _same(*predictions: Prediction) -> bool:
-    """As when only another layer was asked for. Each training has an preprocessing of its own."""
+    """As when only another layer was asked for. Each training has a preprocessing of its own."""
     first, second = (
         (id(each.model.preprocessing), each.model.options, each.image, each.regions)
         for each in predictions
@@ -263,7 +264,7 @@ def _same(*predictions: Prediction) -> bool:
     return first == second
 
 
-def _colormap(content: _Content) -> Any:
+def _colormap(content: _Content) -> DirectLabelColormap | CyclicLabelColormap:
     classes = content.canvas.prediction.model.classes
     if content.canvas.layout.kind is OutputKind.LABELS and len(classes) <= MAX_CLASSES:
         return class_colormap(classes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import copy
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -10,13 +11,14 @@ import numpy as np
 import pandas as pd
 from napari.layers import Shapes
 from napari.utils.colormaps.standardize_color import transform_color
+from napari.utils.events import Event
 from qtpy.QtCore import QTimer
 
 from ...data.annotations import Annotations
 from ...data.classes import MAX_CLASSES, LabelClass, default_class, hex_colour, ids_for_names
+from ...data.image import Image
 from .geometry import Frame, shapes_of
-from .marks import DIMS, MarkLayer
-from .source import Source
+from .marks import MarkLayer, Value
 
 COLOURS = "the shapes' colours"
 _BY = "nnseg_classes_by"
@@ -28,12 +30,12 @@ _LINES = ("line", "path")
 _LINE_MODES = ("add_line", "add_path", "add_polyline")
 # In pixels of the screen. A press that strays less than this is a click.
 _CLICK = 3
+_ATTRIBUTES = ("shape_type", "edge_width", "edge_color", "face_color", "z_index", "features")
 
 
 class ShapeMarks(MarkLayer):
     def __init__(self, layer: Shapes) -> None:
         super().__init__(layer)
-        self.ours = DIMS in layer.metadata
         self._busy = False
         #: The button went down to draw, and the mouse has not moved since.
         self._pressed = False
@@ -66,9 +68,9 @@ class ShapeMarks(MarkLayer):
     def by(self, column: str) -> None:
         self.layer.metadata[_BY] = column
         self._find_classes()
-        self._edit()
+        self.edited.emit()
 
-    def values(self) -> list[Any]:
+    def values(self) -> list[Value]:
         """What stands for each shape's class; None for no class."""
         layer = self.layer
         if (by := self.by) == COLOURS:
@@ -76,8 +78,20 @@ class ShapeMarks(MarkLayer):
         blank = ("", 0) if self.ours else ("",)
         return [None if pd.isna(v) or v in blank else v for v in layer.features[by].tolist()]
 
-    def count(self, value: Any) -> int:
-        return self._values.count(value)
+    def content(self) -> dict[str, Any]:
+        content = {name: copy(getattr(self.layer, name)) for name in _ATTRIBUTES}
+        return content | {"data": [each.copy() for each in self.layer.data], _BY: self.by}
+
+    def restore(self, content: dict[str, Any]) -> None:
+        layer = self.layer
+        with self._changing():
+            layer.selected_data, layer.data = set(), []
+            if content["data"]:
+                looks = {name: content[name] for name in _ATTRIBUTES if name != "features"}
+                layer.add([each.copy() for each in content["data"]], **looks)
+            layer.features = content["features"].copy()
+        self._legend_by = layer.metadata[_BY] = content[_BY]
+        self._values, self._seen, self.drawing = self.values(), self._fingerprint(), False
 
     def start_drawing(self) -> None:
         if not self.layer.mode.startswith("add_"):
@@ -96,9 +110,9 @@ class ShapeMarks(MarkLayer):
                 layer.edge_width = widths
                 layer.refresh(extent=False, thumbnail=False)
 
-    def assign_selected(self, value: Any) -> None:
+    def assign_selected(self, id: int) -> None:
         """Move the selected shapes to a class."""
-        selected = sorted(self.layer.selected_data)
+        selected, value = sorted(self.layer.selected_data), self.value_of(id)
         with self._changing():
             if self.by != COLOURS:
                 self._allow(value)
@@ -106,13 +120,10 @@ class ShapeMarks(MarkLayer):
                 features.loc[selected, self.by] = value
                 self.layer.features = features
             self._paint(selected, value)
-        self.choose(value)
         self._on_change()
+        self.chosen.emit(id)
 
-    def _read(self, source: Source) -> Annotations:
-        return self.read(source.frame())
-
-    def read(self, frame: Frame) -> Annotations:
+    def read(self, frame: Frame, image: Image | None = None) -> Annotations:
         self._find_classes()
         if len(set(self._values) - {None}) > MAX_CLASSES:
             raise ValueError(
@@ -120,7 +131,7 @@ class ShapeMarks(MarkLayer):
                 "Choose another column under Classes by."
             )
         ids = [self.legend[v].id if v in self.legend else 0 for v in self._values]
-        return Annotations(shapes_of(self.layer, frame, ids), self.classes)
+        return Annotations(shapes_of(self.layer, frame, ids), tuple(self.legend.values()))
 
     def _find_classes(self) -> None:
         by, self._values = self.by, self.values()
@@ -131,7 +142,7 @@ class ShapeMarks(MarkLayer):
             self.layer.metadata[_BY] = by
         if by == COLOURS:  # A colour that was only tried on the way to another is no class.
             used = {*self._values, self.current}
-            self.legend = {value: each for value, each in self.legend.items() if value in used}
+            self.legend = {v: c for v, c in self.legend.items() if v in used or c.name[0] != "#"}
         new = [v for v in dict.fromkeys(self._values) if v is not None and v not in self.legend]
         new = new[: MAX_CLASSES - len(self.legend)]
         if not new:
@@ -140,7 +151,7 @@ class ShapeMarks(MarkLayer):
         shown = dict(zip(self._values, colours, strict=True))
         names = [shown[v] if by == COLOURS else _name(v) for v in new]
         names = [f"{name} ({at})" if name in names[:at] else name for at, name in enumerate(names)]
-        ids = ids_for_names(names, (each.id for each in self.classes))
+        ids = ids_for_names(names, (each.id for each in self.legend.values()))
         distinct = by == COLOURS or len(set(shown.values())) == len(shown) > 1
         labels = [default_class(ids[name], name) for name in names]
         for value, label in sorted(zip(new, labels, strict=True), key=lambda pair: pair[1]):
@@ -149,12 +160,14 @@ class ShapeMarks(MarkLayer):
     def _colours(self) -> tuple[Any, Any]:
         return self.layer.edge_color, self.layer.face_color
 
-    def _new_value(self, label: LabelClass) -> Any:
+    def _new_value(self, label: LabelClass) -> Value:
         if self.by == COLOURS:
             return label.colour, _hex(transform_color(self.layer.current_face_color))[0]
-        return label.id if self.layer.features[self.by].dtype.kind in "iuf" else label.name
+        if self.layer.features[self.by].dtype.kind not in "iuf":
+            return label.name
+        return max(self.legend) + 1 if label.id in self.legend else label.id
 
-    def _allow(self, value: Any) -> None:
+    def _allow(self, value: Value) -> None:
         """A categorical or boolean column would turn a new value into another."""
         column = self.layer.features[self.by]
         closed = (
@@ -178,8 +191,8 @@ class ShapeMarks(MarkLayer):
         members = [at for at, each in enumerate(self._values) if each == value]
         if self.by == COLOURS:
             old, value = value, (self.legend[value].colour, value[1])
-            if value != old and value in self.legend:
-                raise ValueError("Another class has that colour, and colours tell them apart.")
+            if value != old and value in self.legend:  # Colours must tell the classes apart.
+                return
             self.legend = {value if key == old else key: each for key, each in self.legend.items()}
             self.current = value if self.current == old else self.current
         with self._changing():
@@ -196,7 +209,7 @@ class ShapeMarks(MarkLayer):
             if not np.allclose(colours, getattr(self.layer, name)):
                 setattr(self.layer, name, colours)
 
-    def _erase(self, value: Any) -> None:
+    def erase(self, value: Value) -> None:
         with self._changing():
             self.layer.selected_data = set()
             self.layer.remove([at for at, each in enumerate(self._values) if each == value])
@@ -210,7 +223,7 @@ class ShapeMarks(MarkLayer):
         finally:
             self._busy = before
 
-    def _fingerprint(self) -> Any:
+    def _fingerprint(self) -> dict[str, list[Any]]:
         layer = self.layer
         kinds = zip(layer.shape_type, layer.edge_width, strict=True)
         return {
@@ -246,7 +259,7 @@ class ShapeMarks(MarkLayer):
         self._pressed = False
         self._on_change()
 
-    def _on_change(self, event: Any = None) -> None:
+    def _on_change(self, event: Event | None = None) -> None:
         """napari reports one gesture several times, and some that change nothing."""
         action = str(getattr(event, "action", ""))
         if action:
@@ -260,7 +273,7 @@ class ShapeMarks(MarkLayer):
                     for value in self.legend:
                         self._paint([at for at, v in enumerate(self._values) if v == value], value)
             self._seen = now
-            self._edit()
+            self.edited.emit()
 
     def _on_mode(self) -> None:
         # Selecting a shape makes its colour the current one.
@@ -284,5 +297,5 @@ def _telling(edge: str, face: str) -> str:
     return face if edge == NAPARI_GREY and face[:7] != "#ffffff" else edge
 
 
-def _name(value: Any) -> str:
+def _name(value: Value) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)

@@ -97,7 +97,6 @@ class Source:
         return Annotations(painted=PaintOnImage(layer, frame, self.image(), regions=True))
 
     def forget(self) -> None:
-        """Arrays can be changed in place without a word to napari."""
         self._image = None
 
 

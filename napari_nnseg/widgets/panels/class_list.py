@@ -1,6 +1,6 @@
 """The classes of the marks: their keys, colours, names and counts."""
 
-from typing import Any
+from collections import Counter
 
 from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor, QIcon, QPixmap
@@ -11,12 +11,13 @@ from qtpy.QtWidgets import (
     QTableWidget,
     QTableWidgetItem,
 )
+from superqt.utils import signals_blocked
 
-from ..layers.marks import MarkLayer
+from ...data.annotations import Annotations
 from ..layers.shape_marks import ShapeMarks
-from ..workspace import Workspace
+from ..workspace import CLASS_KEYS, Workspace
 from . import dialogs
-from .layout import TICK_BOXES, button, column, row
+from .layout import TICK_BOXES, button, check_state, column, row
 from .status import Status
 
 KEY, NAME, COUNT, IGNORED = range(4)
@@ -59,27 +60,25 @@ class ClassList:
         self.native = column(table, row(self.add, self.remove, self.assign))
 
     def refresh(self) -> None:
-        marks, table = self.workspace.marks, self.table
-        legend = marks.legend if marks else {}
-        table.blockSignals(True)
-        table.setRowCount(len(legend))
-        for at, (value, label) in enumerate(legend.items()):
-            assert marks
-            count = marks.count(value)
-            key = self._cell(at, KEY, str(at + 1) if at < 9 else "")
-            if key.data(Qt.ItemDataRole.UserRole) != label.colour:  # A new icon means a repaint.
-                key.setData(Qt.ItemDataRole.UserRole, label.colour)
-                key.setIcon(_swatch(label.colour))
-            self._cell(at, NAME, label.name.removesuffix("*"))
-            self._cell(at, COUNT, "" if count is None else f"{count} drawn")
-            state = Qt.CheckState.Checked if label.ignored else Qt.CheckState.Unchecked
-            self._cell(at, IGNORED, "ignore").setCheckState(state)
-            if value == marks.current:
-                table.selectRow(at)
-        table.blockSignals(False)
-        table.setFixedHeight(min(max(len(legend), 2), _MOST_ROWS) * _ROW_HEIGHT + 6)
-        self.remove.enabled = bool(legend)
-        self.assign.enabled = isinstance(marks, ShapeMarks)
+        workspace, table = self.workspace, self.table
+        classes, current = workspace.document.classes, workspace.current
+        marks = workspace.document.marks(current.name) if current else Annotations()
+        counts = Counter(shape.class_id for shape in marks.shapes)
+        with signals_blocked(table):
+            table.setRowCount(len(classes))
+            for at, label in enumerate(classes):
+                key = self._cell(at, KEY, CLASS_KEYS[at : at + 1])
+                if key.data(Qt.ItemDataRole.UserRole) != label.colour:  # A new icon is a repaint.
+                    key.setData(Qt.ItemDataRole.UserRole, label.colour)
+                    key.setIcon(_swatch(label.colour))
+                self._cell(at, NAME, label.name.removesuffix("*"))
+                self._cell(at, COUNT, f"{counts[label.id]} drawn" if marks.painted is None else "")
+                self._cell(at, IGNORED, "ignore").setCheckState(check_state(label.ignored))
+                if label.id == workspace.class_id:
+                    table.selectRow(at)
+        table.setFixedHeight(min(max(len(classes), 2), _MOST_ROWS) * _ROW_HEIGHT + 6)
+        self.remove.enabled = bool(classes)
+        self.assign.enabled = isinstance(workspace.marks, ShapeMarks)
 
     def _cell(self, at: int, cell: int, text: str) -> QTableWidgetItem:
         if (item := self.table.item(at, cell)) is None:
@@ -89,67 +88,49 @@ class ClassList:
         item.setText(text)
         return item
 
-    def _marks(self) -> MarkLayer:
-        if self.workspace.marks is None:
-            self.workspace.new_marks()
-        assert self.workspace.marks
-        return self.workspace.marks
-
-    def _value(self, at: int) -> Any:
-        return list(self._marks().legend)[at]
-
     def _click(self, at: int, cell: int) -> None:
         """The word beside the box ticks it too, and ticking leaves the class and tool in hand."""
         if cell != IGNORED:
-            return self._choose(at)
-        box, states = self.table.item(at, cell), Qt.CheckState
-        box.setCheckState(
-            states.Unchecked if box.checkState() == states.Checked else states.Checked
-        )
+            return self._choose(self.workspace.document.classes[at].id)
+        box = self.table.item(at, cell)
+        box.setCheckState(check_state(box.checkState() != Qt.CheckState.Checked))
 
-    def _choose(self, at: int) -> None:
-        marks = self._marks()
-        marks.choose(self._value(at))
-        self.workspace.viewer.layers.selection.active = marks.layer
-        marks.start_drawing()
+    def _choose(self, id: int) -> None:
+        if self.workspace.marks is None:
+            self.workspace.new_marks()
+        self.workspace.choose(id)
 
     def _add(self) -> None:
-        if self.workspace.marks:
-            self.workspace.marks.add()
-            self._choose(len(self.workspace.marks.legend) - 1)
-        else:
-            self.workspace.new_marks()
+        self.workspace.required()
+        self._choose(self.workspace.document.add_class())
 
     def _remove(self) -> None:
-        marks = self._marks()
-        if (label := marks.legend.get(marks.current)) is None:
-            raise ValueError("Click the class to remove.")
-        question = f"Remove the class {label.name!r} and all its marks?"
-        if marks.count(marks.current) == 0 or dialogs.confirm(self.table, question):
-            marks.remove(marks.current)
+        document, id = self.workspace.document, self.workspace.class_id
+        name = next(each.name for each in document.classes if each.id == id)
+        question = f"Remove the class {name!r}, and its marks on every image?"
+        if not document.parts_with(id) or dialogs.confirm(self.table, question):
+            self.workspace.remove_class(id)
 
     def _assign(self) -> None:
-        marks = self._marks()
+        marks, classes = self.workspace.marks, self.workspace.document.classes
         if not (isinstance(marks, ShapeMarks) and marks.layer.selected_data):
             raise ValueError("No shape is selected. Press S on the image, and click one.")
-        names = [each.name for each in marks.classes]
-        if (at := dialogs.menu(self.assign.native, names)) is not None:
-            marks.assign_selected(self._value(at))
+        if (at := dialogs.menu(self.assign.native, [each.name for each in classes])) is not None:
+            marks.assign_selected(classes[at].id)
 
     def _rename(self, at: int) -> None:
-        marks, value = self._marks(), self._value(at)
-        name = self.table.item(at, NAME).text().strip()
+        document, name = self.workspace.document, self.table.item(at, NAME).text().strip()
         if name and self.table.item(at, IGNORED).checkState() == Qt.CheckState.Checked:
             name = name.removesuffix("*") + "*"
         try:
-            marks.update(value, marks.legend[value]._replace(name=name))
+            document.put_class(document.classes[at]._replace(name=name))
         finally:
             self.refresh()
 
     def _recolour(self, at: int, cell: int) -> None:
-        marks, value = self._marks(), self._value(at)
-        if cell == KEY and (colour := dialogs.colour(self.table, marks.legend[value].colour)):
-            marks.update(value, marks.legend[value]._replace(colour=colour))
+        label = self.workspace.document.classes[at]
+        if cell == KEY and (colour := dialogs.colour(self.table, label.colour)):
+            self.workspace.document.put_class(label._replace(colour=colour))
 
 
 def _swatch(colour: str) -> QIcon:

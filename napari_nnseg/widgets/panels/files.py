@@ -1,19 +1,17 @@
 """Buttons that save and open annotations, models and results."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from napari.utils import notifications
 
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
-from ...data.annotations import Annotations
 from ...io.annotations.files import SHAPE_SUFFIXES, read_annotations, write_annotations
-from ...io.images.opening import read_image
+from ...io.images.opening import PICTURE_SUFFIXES, read_image
 from ...io.images.tile_folders import class_folders, tiles_by_class
 from ...io.results.exports import picture_sizes, write_result
 from ...pipeline.model.model import Model, load
@@ -40,16 +38,8 @@ _FORMATS[OutputKind.OBJECTS] = _FORMATS[OutputKind.LABELS]
 
 
 class Files:
-    def __init__(
-        self,
-        workspace: Workspace,
-        status: Status,
-        method: str,
-        options: Callable[[], Mapping[str, Any]],
-        use_model: Callable[[Model, str], None],
-    ) -> None:
+    def __init__(self, workspace: Workspace, status: Status) -> None:
         self.workspace, self.status = workspace, status
-        self._method, self._options, self._use_model = method, options, use_model
         self.result = Picker("The result to save. All of it is written, in view or not.")
         self.buttons = {
             action.__name__: button(text, tooltip, status.guarded(action))
@@ -72,7 +62,7 @@ class Files:
         self.result.native.parent().layout().setStretch(0, 1)
 
     def refresh(self) -> None:
-        results = self.workspace.subject.results() if self.workspace.subject else []
+        results = self.workspace.current.results() if self.workspace.current else []
         names = [each.output + " (corrected)" * each.corrected for each in results]
         names = [f"{n} {at}" if n in names[:at] else n for at, n in enumerate(names)]
         self.result.offer(list(zip(names, results, strict=True)), self.result.value)
@@ -89,15 +79,15 @@ class Files:
                 notifications.show_warning(str(warning.message))
 
     def save_marks(self) -> None:
-        annotations: Annotations | None = self.workspace.required().annotations()
-        if annotations is None:
+        annotations = self.workspace.required().annotations()
+        if self.workspace.marks is None:
             raise ValueError("There are no marks to save. Choose their layer under Marks.")
         if path := self._ask("marks", {"GeoJSON": (".geojson", ".json")}):
             self._save(path, lambda _: write_annotations(path, annotations))
 
     def open_model(self) -> None:
         for path in dialogs.files_to_open(self.native, "Open a model", MODELS):
-            self._use_model(load(path), path.name)
+            self.workspace.document.use_model(load(path), path.name)
 
     def save_model(self) -> None:
         if (model := self.workspace.session.model) is None:
@@ -112,8 +102,7 @@ class Files:
             return
         if len(class_folders(folder)) < 2:
             raise ValueError(f"{folder} needs a folder of tiles for each of two classes or more.")
-        settings = self.workspace.settings
-        keywords = {"seed": settings.seed, "match": settings.match, **self._options()}
+        setup = self.workspace.document.setup
 
         def work(progress: Progress) -> Model:
             files, tiles = tiles_by_class(folder), []
@@ -121,12 +110,11 @@ class Files:
                 tiles.append(read_image(file))
                 progress(0.3 * len(tiles) / len(files))
             classes = [label for _, label in files]
-            return train(
-                tiles, classes, self._method, progress=part_of(progress, 0.3, 1), **keywords
-            )
+            learning = part_of(progress, 0.3, 1)
+            return train(tiles, classes, setup.method, progress=learning, **setup.values())
 
-        name = f"the tiles in {folder.name}"
-        self.status.start("Learning from tiles", work, lambda model: self._use_model(model, name))
+        use = partial(self.workspace.document.use_model, name=f"the tiles in {folder.name}")
+        self.status.start("Learning from tiles", work, use)
 
     def save_result(self) -> None:
         self.refresh()
@@ -140,11 +128,7 @@ class Files:
         def work(progress: Progress) -> str:
             result = get_result(progress)
             write_result(result, path, overwrite=True, progress=progress)
-            if kind is not OutputKind.PICTURE or path.suffix.lower() not in (
-                ".png",
-                ".jpg",
-                ".jpeg",
-            ):
+            if kind is not OutputKind.PICTURE or path.suffix.lower() not in PICTURE_SUFFIXES:
                 return ""
             size, original = picture_sizes(result, prediction.image, path.suffix)
             return f" It takes {size:,} bytes; the original, {original:,} ({original / size:.1f}×)."
@@ -152,8 +136,8 @@ class Files:
         self._save(path, work)
 
     def _ask(self, what: str, kinds: dialogs.Kinds) -> Path | None:
-        subject = self.workspace.subject
-        stem = f"{subject.source.layer.name.partition('.')[0]} {what}" if subject else what
+        current = self.workspace.current
+        stem = f"{current.source.layer.name.partition('.')[0]} {what}" if current else what
         return dialogs.file_to_save(self.native, f"Save {what}", kinds, stem)
 
     def _save(self, path: Path, work: Callable[[Progress], str | None]) -> None:

@@ -1,16 +1,19 @@
 """The choice of image and marks, and how the image is read. Every dock shows the same choice."""
 
-from collections.abc import Callable
-from typing import Any
+from functools import partial
 
-from magicgui.widgets import CheckBox, LineEdit, SpinBox
+from magicgui.widgets import CheckBox, LineEdit
+from napari.layers import Layer
 
+from ...core.options import Option
 from ...data.image import Image
 from ...pipeline.preprocessing.resolution import level_factor
+from ...pipeline.training.settings import TrainingSettings
 from ..layers.shape_marks import COLOURS, ShapeMarks
 from ..layers.source import could_be_channels
 from ..workspace import Workspace
-from .layout import form, plain_label, row, show_row
+from .layout import AddField, form, plain_label, row, show_row, show_value
+from .options import OptionControls
 from .pickers import NOTHING, Picker, Ticks, layer_choices, layer_or_none
 from .status import Status
 
@@ -19,37 +22,39 @@ _AXES_HELP = (
     "A letter for each axis of the layer: T time, Z depth, C channels, S red, green and blue, "
     "Y and X. Type others if these are wrong."
 )
+# No resolution is offered that leaves less than this of the image.
 _SMALLEST_SIDE = 128
 
 
 class Inputs:
     """``native`` has what is always on show, and ``more`` the rest."""
 
-    def __init__(self, workspace: Workspace, status: Status) -> None:
+    def __init__(self, workspace: Workspace, status: Status, add: AddField) -> None:
         self.workspace, guarded = workspace, status.guarded
-        self.image = Picker("The image to label.", guarded(self._pick_image))
-        self.axes, self.sizes = LineEdit(tooltip=_AXES_HELP), plain_label()
+        self.image = add("image", Picker("The image to label.", guarded(self._pick_image)))
+        self.marks = add(
+            "shapes", Picker("The Shapes or Labels layer to learn from.", guarded(self._pick_marks))
+        )
+        self.axes, self.sizes = add("axes", LineEdit(tooltip=_AXES_HELP)), plain_label()
         self.axes.native.setFixedWidth(64)
         self.axes.native.editingFinished.connect(guarded(self._type_axes))
-        self.marks = Picker("The Shapes or Labels layer to learn from.", guarded(self._pick_marks))
-        self.resolution = Picker(
-            "The pixel size to work at. Coarser is quicker, and sees larger patterns.",
-            self._setter("downsample"),
+        # A script sets the whole text, where a user is still typing.
+        self.axes.changed.connect(
+            lambda: self.axes.native.isModified() or guarded(self._type_axes)()
         )
+        specs = {spec.name: spec for spec in TrainingSettings.specs()}
+        downsample, configure = specs.pop("downsample"), guarded(self._configure)
+        self.resolution = add(
+            downsample.name, Picker(downsample.help, partial(configure, downsample))
+        )
+        self.settings = OptionControls(list(specs.values()), add, configure)
         self.channels = Ticks("The layers that are channels of the image.", self._tick_channels)
         self.classes_by = Picker("What says which class a shape has.", guarded(self._pick_column))
-        self.within = Picker("Label only inside these shapes or this mask.", self._pick_within)
-        self.all_images = CheckBox(
-            text="Learn from all marked images",
-            tooltip="One model from the marks of every image that you have chosen and drawn on.",
+        self.within = add(
+            "within", Picker("Label only inside these shapes or this mask.", self._pick_within)
         )
-        self.match = CheckBox(
-            text="Match brightness between images",
-            tooltip="For studies where brightness or stain drifts. The model keeps this choice.",
-        )
-        self.seed = SpinBox(max=2**31 - 1, tooltip="The same seed gives the same labels.")
-        for name in ("all_images", "match", "seed"):
-            getattr(self, name).changed.connect(self._setter(name))
+        self.all_images = add("all_images", CheckBox(text="Learn from all marked images"))
+        self.all_images.changed.connect(self._tick_all_images)
         self.native = form(
             ("Image", self.image),
             ("Axes", row(self.axes, self.sizes)),
@@ -61,19 +66,18 @@ class Inputs:
             ("Classes by", self.classes_by),
             ("Only within", self.within),
             ("", self.all_images),
-            ("", self.match),
-            ("Seed", self.seed),
+            ("", self.settings.advanced),
         )
 
     def refresh(self) -> None:
         workspace = self.workspace
-        subject, marks, markable = workspace.subject, workspace.marks, workspace.markable()
-        images, source = workspace.images(), subject and subject.source
+        current, marks, markable = workspace.current, workspace.marks, workspace.markable()
+        images, source = workspace.images(), current and current.source
         self.image.offer(layer_choices(images, "" if source else NOTHING), source and source.layer)
         new = [(text, text) for text in (NEW_SHAPES, NEW_STROKES)]
         self.marks.offer(layer_choices(markable, NOTHING) + new, marks and marks.layer)
         regions = [each for each in markable if not (marks and each is marks.layer)]
-        self.within.offer(layer_choices(regions, "(everywhere)"), subject and subject.within)
+        self.within.offer(layer_choices(regions, "(everywhere)"), current and current.within)
         alike = [each for each in images if source and could_be_channels(source.layer, each)]
         self.channels.offer(alike, source.channels if source else [])
         show_row(self.channels, len(alike) > 1)
@@ -81,42 +85,41 @@ class Inputs:
         if theirs and isinstance(marks, ShapeMarks):
             columns = (*marks.layer.features, COLOURS)
             self.classes_by.offer([(str(each), each) for each in columns], marks.by)
-        for name in ("all_images", "match", "seed"):
-            with getattr(self, name).changed.blocked():
-                getattr(self, name).value = getattr(workspace.settings, name)
+        settings = workspace.document.setup.settings
+        self.settings.show(vars(settings))
+        show_value(self.all_images, workspace.all_images)
         if not self.axes.native.isModified():
-            self.axes.value = source.axes if source else ""
+            show_value(self.axes, source.axes if source else "")
         try:
             image = source.image() if source else None
         except ValueError:  # Run says why.
             image = None
         self.sizes.setText(_described(image) if image else "")
-        downsample = workspace.settings.downsample
-        self.resolution.offer(_resolutions(image, downsample), downsample)
+        self.resolution.offer(_resolutions(image, settings.downsample), settings.downsample)
 
-    def _setter(self, name: str) -> Callable[[Any], None]:
-        def change(value: Any) -> None:
-            setattr(self.workspace.settings, name, value)
-            self.workspace.edit()
+    def _configure(self, spec: Option, value: object) -> None:
+        self.workspace.document.configure(None, **{spec.name: value})
 
-        return change
+    def _tick_all_images(self, on: bool) -> None:
+        self.workspace.all_images = on
+        self.workspace.edit()
 
-    def _pick_image(self, layer: Any) -> None:
+    def _pick_image(self, layer: Layer | str) -> None:
         if layer != NOTHING:
             self.workspace.select(layer)
 
     def _type_axes(self) -> None:
-        subject = self.workspace.subject
+        current = self.workspace.current
         self.axes.native.setModified(False)
         # Keys that are meant for the classes must not land here.
         self.axes.native.clearFocus()
         try:
-            if subject and self.axes.value != subject.source.axes:
-                self.workspace.set_axes(self.axes.value)
+            if current and self.axes.value != current.source.axes:
+                current.set_axes(self.axes.value)
         finally:
             self.refresh()
 
-    def _pick_marks(self, choice: Any) -> None:
+    def _pick_marks(self, choice: Layer | str) -> None:
         try:
             if choice in (NEW_SHAPES, NEW_STROKES):
                 self.workspace.new_marks(strokes=choice == NEW_STROKES)
@@ -125,7 +128,7 @@ class Inputs:
         finally:
             self.refresh()
 
-    def _tick_channels(self, layers: list[Any]) -> None:
+    def _tick_channels(self, layers: list[Layer]) -> None:
         source = self.workspace.required().source
         # The chosen layer stays: it gives the image its name and its place.
         source.channels = layers if source.layer in layers else source.channels
@@ -135,10 +138,9 @@ class Inputs:
         if isinstance(marks := self.workspace.marks, ShapeMarks):
             marks.by = column
 
-    def _pick_within(self, layer: Any) -> None:
-        if self.workspace.subject:
-            self.workspace.subject.limit_to(layer_or_none(layer))
-            self.workspace.edit()
+    def _pick_within(self, layer: Layer | str) -> None:
+        if self.workspace.current:
+            self.workspace.current.limit_to(layer_or_none(layer))
 
 
 def _described(image: Image) -> str:

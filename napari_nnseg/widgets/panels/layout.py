@@ -1,29 +1,48 @@
 """Arranging magicgui's widgets and Qt's side by side."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeAlias
 
-from magicgui.widgets import PushButton
+from magicgui.widgets import PushButton, Widget
+from magicgui.widgets.bases import ValueWidget
 from qtpy.QtCore import Qt
 from qtpy.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
     QLabel,
+    QLayout,
     QSizePolicy,
-    QToolButton,
     QVBoxLayout,
     QWidget,
 )
+from superqt import QCollapsible
 
 #: napari's theme draws an empty box in a list in the list's own colour.
 TICK_BOXES = "QAbstractItemView::indicator:unchecked { border: 1px solid grey; }"
 
 
-def native(widget: Any) -> QWidget:
+# Qt's own default for a widget's greatest height.
+_ANY_HEIGHT = 2**24 - 1
+Placed: TypeAlias = Widget | QWidget
+#: Makes a control a field of its dock, under this name, and returns it.
+AddField = Callable[[str, Any], Any]
+
+
+def show_value(control: ValueWidget, value: object) -> None:
+    """Set a control without taking that for the user's doing."""
+    with control.changed.blocked():
+        control.value = value
+
+
+def check_state(ticked: bool) -> Qt.CheckState:
+    return Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked
+
+
+def native(widget: Placed) -> QWidget:
     return getattr(widget, "native", widget)
 
 
-def _filled(layout: Any, widgets: tuple[Any, ...]) -> QWidget:
+def _filled(layout: QLayout, widgets: tuple[Placed, ...]) -> QWidget:
     box = QWidget()
     box.setLayout(layout)
     layout.setContentsMargins(0, 0, 0, 0)
@@ -33,15 +52,15 @@ def _filled(layout: Any, widgets: tuple[Any, ...]) -> QWidget:
     return box
 
 
-def column(*widgets: Any) -> QWidget:
+def column(*widgets: Placed) -> QWidget:
     return _filled(QVBoxLayout(), widgets)
 
 
-def row(*widgets: Any) -> QWidget:
+def row(*widgets: Placed) -> QWidget:
     return _filled(QHBoxLayout(), widgets)
 
 
-def form(*rows: tuple[str, Any]) -> QWidget:
+def form(*rows: tuple[str, Placed]) -> QWidget:
     """Headings and controls. A control with no heading has the whole width."""
     layout = QFormLayout()
     layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
@@ -55,7 +74,7 @@ def form(*rows: tuple[str, Any]) -> QWidget:
     return box
 
 
-def show_row(widget: Any, visible: bool) -> None:
+def show_row(widget: Placed, visible: bool) -> None:
     """Show or hide a control of a `form`, with its heading."""
     control = native(widget)
     control.setVisible(visible)
@@ -83,26 +102,14 @@ def plain_label(text: str = "") -> QLabel:
     return label
 
 
-class Fold(QWidget):
-    """A heading that shows and hides its content, whose size may change meanwhile."""
+class Fold(QCollapsible):
+    """A heading that shows and hides controls."""
 
-    def __init__(self, title: str, content: Any, opened: bool = False) -> None:
-        super().__init__()
-        self.content, self.heading = native(content), QToolButton()
-        self.heading.setText(title)
-        self.heading.setCheckable(True)
-        self.heading.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        self.heading.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.heading.setStyleSheet("QToolButton { border: none; background: transparent; }")
-        self.heading.toggled.connect(self.open)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(2)
-        layout.addWidget(self.heading)
-        layout.addWidget(self.content)
-        self.open(opened)
-
-    def open(self, opened: bool = True) -> None:
-        self.heading.setChecked(opened)
-        self.heading.setArrowType(Qt.ArrowType.DownArrow if opened else Qt.ArrowType.RightArrow)
-        self.content.setVisible(opened)
+    def __init__(self, title: str, *content: Placed) -> None:
+        super().__init__(title, expandedIcon="▾", collapsedIcon="▸")
+        self.setDuration(0)
+        self.toggleButton().setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        self.layout().setContentsMargins(0, 0, 0, 0)
+        self.content().layout().addWidget(column(*content))
+        # superqt would hold the content to the height that it had when it was unfolded.
+        self.toggled.connect(lambda on: self.content().setMaximumHeight(_ANY_HEIGHT * on))

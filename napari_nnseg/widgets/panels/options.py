@@ -2,49 +2,52 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from magicgui import widgets
 
 from ...core.options import AUTO, Option
-from .layout import form
+from .layout import AddField, form, show_value
 
+# Past this many values a slider cannot reach each one.
 _LONGEST_SLIDER = 256
+# The box holds a float, and a seed must survive that.
+_EXACT = 2**31 - 1
 
 
 class OptionControls:
     """``basic`` has what is always on show, and ``advanced`` the rest."""
 
-    def __init__(self, specs: Sequence[Option], changed: Callable[[Option], None]) -> None:
-        self._specs = specs
-        self.widgets = {spec.name: _control(spec) for spec in specs}
-        # A control rounds its default, and must not turn it into another setting.
-        self._untouched = {name: control.value for name, control in self.widgets.items()}
+    def __init__(
+        self, specs: Sequence[Option], add: AddField, changed: Callable[[Option, object], None]
+    ) -> None:
+        self._specs, self._shown = specs, {spec.name: spec.default for spec in specs}
+        self.widgets = {spec.name: add(spec.name, _control(spec)) for spec in specs}
         for spec in specs:
             self.widgets[spec.name].tooltip = f"{spec.help} Default: {spec.default}."
-            self.widgets[spec.name].changed.connect(lambda _, spec=spec: changed(spec))
-        self.basic, self.advanced = (
-            form(
-                *(
-                    (s.name.replace("_", " "), self.widgets[s.name])
-                    for s in specs
-                    if s.basic == basic
-                )
-            )
-            for basic in (True, False)
-        )
+            self.widgets[spec.name].changed.connect(partial(self._on_change, changed, spec))
+        rows = [(s.basic, (s.name.replace("_", " "), self.widgets[s.name])) for s in specs]
+        self.basic = form(*(row for basic, row in rows if basic))
+        self.advanced = form(*(row for basic, row in rows if not basic))
 
-    def values(self) -> Mapping[str, Any]:
-        """Of the options that are not at their defaults."""
-        values = {spec: self.widgets[spec.name].value for spec in self._specs}
-        return {
-            spec.name: AUTO if spec.auto and value < spec.low else value
-            for spec, value in values.items()
-            if value != self._untouched[spec.name]
-        }
+    def show(self, values: Mapping[str, Any], enabled: bool = True) -> None:
+        for spec in self._specs:
+            if (value := values[spec.name]) != self._shown[spec.name]:
+                control, self._shown[spec.name] = self.widgets[spec.name], value
+                number = value == AUTO and spec.kind != "choice"
+                show_value(control, control.native.minimum() if number else value)
+        for part in (self.basic, self.advanced):
+            part.setEnabled(enabled)
+
+    def _on_change(
+        self, changed: Callable[[Option, object], None], spec: Option, value: Any
+    ) -> None:
+        self._shown[spec.name] = AUTO if spec.auto and value < spec.low else value
+        changed(spec, self._shown[spec.name])
 
 
-def _control(spec: Option) -> Any:
+def _control(spec: Option) -> widgets.Widget:
     if spec.kind == "choice":
         return widgets.ComboBox(choices=spec.choices, value=spec.default)
     if spec.kind == "bool":
@@ -60,7 +63,9 @@ def _control(spec: Option) -> Any:
     control = widgets.FloatSpinBox(step=step)
     box = control.native
     box.setDecimals(0 if whole else 6 if 0 < min(spec.low or 1, spec.high) < 1e-3 else 3)
-    box.setRange(spec.low - step * spec.auto, spec.high)  # One step below the range is "auto".
+    box.setRange(
+        spec.low - step * spec.auto, min(spec.high, _EXACT)
+    )  # One step below the range is "auto".
     box.setValue(box.minimum() if spec.default == AUTO else spec.default)
     box.setSpecialValueText(AUTO if spec.auto else "")
     box.setKeyboardTracking(False)

@@ -5,9 +5,10 @@ from typing import Any
 
 from magicgui.widgets import ComboBox
 from qtpy.QtCore import Qt
-from qtpy.QtWidgets import QComboBox, QListWidget, QListWidgetItem
+from qtpy.QtWidgets import QComboBox, QListWidget
+from superqt.utils import signals_blocked
 
-from .layout import TICK_BOXES
+from .layout import TICK_BOXES, check_state
 
 
 class Picker(ComboBox):
@@ -61,14 +62,11 @@ class Ticks(QListWidget):
         return [e for e, s in zip(self._things, states, strict=True) if s == Qt.CheckState.Checked]
 
     def offer(self, things: Sequence[Any], ticked: Sequence[Any]) -> None:
-        self.blockSignals(True)
-        if list(things) != self._things:
-            self._things = list(things)
-            self.clear()
-            for _ in things:
-                self.addItem(QListWidgetItem())
-        for at, thing in enumerate(things):
-            state = Qt.CheckState.Checked if thing in ticked else Qt.CheckState.Unchecked
-            self.item(at).setText(thing.name)
-            self.item(at).setCheckState(state)
-        self.blockSignals(False)
+        with signals_blocked(self):
+            if list(things) != self._things:
+                self._things = list(things)
+                self.clear()
+                self.addItems([""] * len(things))
+            for at, thing in enumerate(things):
+                self.item(at).setText(thing.name)
+                self.item(at).setCheckState(check_state(thing in ticked))

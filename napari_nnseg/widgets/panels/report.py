@@ -1,18 +1,17 @@
 """What a fitted method shows of itself: notes, error curve, pictures and table."""
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from qtpy.QtCore import QPointF, Qt
-from qtpy.QtGui import QColor, QImage, QPainter, QPen, QPixmap, QPolygonF
+from qtpy.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF
 from qtpy.QtWidgets import QLabel, QWidget
 
 from ...core.blocks import Floats
 from ...pipeline.model.model import Model
-from .layout import Fold, column, plain_label
+from .layout import Fold, plain_label
 from .table import Table
 
 _SHEET_WIDTH = 240
@@ -21,11 +20,11 @@ _SHEET_WIDTH = 240
 class ErrorCurve(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        self.errors: NDArray[Any] = np.zeros(0)
+        self.errors: NDArray[np.floating] = np.zeros(0)
         self.setFixedHeight(72)
         self.setToolTip("The training error at each step, from 0 at the bottom.")
 
-    def paintEvent(self, event: Any) -> None:
+    def paintEvent(self, event: QPaintEvent) -> None:
         errors = self.errors
         if len(errors) < 2:
             return
@@ -51,8 +50,8 @@ class ReportPanel:
         self.notes, self.curve, self.pictures = plain_label(), ErrorCurve(), QLabel()
         self.pictures.setToolTip("The prototypes that were learned, row by row.")
         self.table = Table(150)
-        parts = column(self.curve, self.pictures, self.table, self.notes)
-        self.native = Fold("What it learned", parts, opened=True)
+        self.native = Fold("What it learned", self.curve, self.pictures, self.table, self.notes)
+        self.native.expand()
         self.native.hide()
         self._model: Model | None = None
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial, wraps
-from typing import Any
+from typing import TypeVar
 
 from magicgui.widgets import ProgressBar
 from napari.utils import notifications
@@ -10,19 +10,21 @@ from qtpy.QtCore import Qt, QTimer
 
 from ...core.method import Progress
 from ...pipeline.errors import message_for
-from ...pipeline.live.controller import throttled
+from ...pipeline.live import controller as live
 from ...pipeline.live.runner import Run, Runner
 from ...pipeline.training.job import NeedsMarks
 from ..gui_thread import dispatcher
+from ..session import Stale
 from .layout import button, column, plain_label, row
 
+T = TypeVar("T")
 _STEPS = 1000
 # In milliseconds. Quick work shows no bar, which would only flicker and take time to draw.
 _DRAW_EVERY = 150
 
 
 class Status:
-    def __init__(self, cancel: Callable[[], None] = lambda: None) -> None:
+    def __init__(self) -> None:
         self.label, self.bar = plain_label(), ProgressBar(max=_STEPS)
         self.cancel_button = button("Cancel", "Stop the work in progress.", self.cancel)
         self.native = column(row(self.bar, self.cancel_button), self.label)
@@ -30,12 +32,13 @@ class Status:
         self.label.setMinimumHeight(2 * self.label.fontMetrics().lineSpacing() + 4)
         self.label.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.failed = False
-        self._cancel_other, self._runner = cancel, Runner(dispatcher())
+        #: Stops whatever else the dock has going on.
+        self.cancelled: Callable[[], None] = lambda: None
+        self._runner = Runner(dispatcher())
         #: What the dock's own task is doing, and what the live result is.
         self._task = self._stage = ""
         self._progress = "", 0.0
-        self._timer = QTimer(self.native)
-        self._timer.setSingleShot(True)
+        self._timer = QTimer(self.native, singleShot=True)
         self._timer.timeout.connect(self._draw_now)
         self._draw_now()
 
@@ -60,7 +63,7 @@ class Status:
         """``action``, with any complaint about the input shown here."""
 
         @wraps(action)
-        def call(*arguments: Any) -> None:
+        def call(*arguments: object) -> None:
             try:
                 action(*arguments)
             except ValueError as error:
@@ -73,24 +76,31 @@ class Status:
         if not self._task:
             self._draw(stage, share)
 
-    def rest(self) -> None:
-        self.working("")
+    def follow(self, event: live.Event | Stale) -> None:
+        """Show how the live result is getting on."""
+        match event:
+            case live.Working(stage, share):
+                self.working(stage, share)
+            case live.Idle():
+                self.working("")
+            case live.Failed(message, needs_marks):
+                self.say(message, failed=not needs_marks)
+            case Stale():
+                self.say("Press Run to bring the labels up to date.")
 
-    def start(
-        self, title: str, work: Callable[[Progress], Any], done: Callable[[Any], None]
-    ) -> None:
+    def start(self, title: str, work: Callable[[Progress], T], done: Callable[[T], object]) -> None:
         """Run ``work`` in the background, and give its result to ``done`` on Qt's thread."""
         self.start_job(title, lambda progress, _: work(progress), done)
 
     def start_job(
-        self, title: str, work: Callable[[Progress, Run], Any], done: Callable[[Any], None]
+        self, title: str, work: Callable[[Progress, Run], T], done: Callable[[T], object]
     ) -> None:
         """As `start`, for work that posts results on its way."""
         if self._task:
             raise ValueError(f"{self._task} is still going on. Wait for it, or press Cancel.")
 
         def job(run: Run) -> None:
-            result = work(throttled(run, partial(self._draw, title)), run)
+            result = work(live.throttled(run, partial(self._draw, title)), run)
             run.post(partial(self._end, self.guarded(done), result))
 
         self._task = title
@@ -99,7 +109,7 @@ class Status:
 
     def cancel(self) -> None:
         self._runner.cancel()
-        self._cancel_other()
+        self.cancelled()
         self._end(self.say, "Cancelled.")
 
     def close(self) -> None:
@@ -116,7 +126,7 @@ class Status:
         if self._stage:  # The live result is about to take the message's place.
             notifications.show_warning(f"{title} failed. {self.text}")
 
-    def _end(self, show: Callable[[Any], None], outcome: Any) -> None:
+    def _end(self, show: Callable[[T], None], outcome: T) -> None:
         self._task = ""
         self.working(self._stage)
         show(outcome)

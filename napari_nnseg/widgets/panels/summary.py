@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from ...pipeline.live import controller as live
-from ...pipeline.recipe import Recipe
+from ...pipeline.model.model import Model
 from ..workspace import Workspace
+from .status import Status
 
 _PREVIEW = "Only what is in view is labelled. Files > Result saves it all."
 _TOO_MUCH = (
@@ -13,38 +14,37 @@ _TOO_MUCH = (
 
 
 class Summary:
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self._model: Recipe | None = None
+    def __init__(self, workspace: Workspace, status: Status) -> None:
+        self._workspace, self._status = workspace, status
+        self._model: Model | None = None
         self._notes: list[str] = []
         self._headline = self._extent = self._said = ""
 
-    def after(self, event: live.Event) -> str:
-        """Empty if there is nothing new to say, so that a pan wipes no other message."""
+    def show(self, event: object) -> None:
+        """Only what is new is said, so that a pan wipes no other message."""
         match event:
             case live.Ready(prediction, _, whole, notes):
-                self._model, self._said = prediction.model, ""
+                self._model, self._said = self._workspace.session.model, ""
                 count = len(prediction.model.ids)
                 self._headline = f"{count} classes." if count > 1 else "Labelled."
                 self._notes, self._extent = [*notes, *self._remarks()], "" if whole else _PREVIEW
-                return ""  # The labels come first.
+                return  # The labels come first.
             case live.Shown(complete):
                 self._extent = self._extent and (_PREVIEW if complete else _TOO_MUCH)
             case live.Scored(accuracy):
                 self._headline = self._scores(accuracy)
             case _:
-                return ""
-        before, self._said = (
-            self._said,
-            "\n".join([self._headline, *self._notes, self._extent]).strip(),
-        )
-        return "" if self._said == before else self._said
+                return
+        text = "\n".join([self._headline, *self._notes, self._extent]).strip()
+        if text != self._said:
+            self._said = text
+            self._status.say(text)
 
     def _remarks(self) -> list[str]:
-        subject, remarks = self._workspace.required(), []
-        if any(each.corrected for each in subject.overlays.values()):
+        current, remarks = self._workspace.required(), []
+        if any(each.corrected for each in current.overlays.values()):
             remarks.append("Your painting is kept in a layer of its own, marked (corrected).")
-        if subject.marks and (axes := subject.source.frame().spanned_by(subject.marks.layer)):
+        if current.marks and (axes := current.source.frame().spanned_by(current.marks.layer)):
             remarks.append(
                 f"The marks have no {axes}, so they count on the plane that was in view."
             )

@@ -1,10 +1,9 @@
 """A table that draws only the rows in view, so that a million objects cost nothing."""
 
 import html
-from typing import Any
 
 import pandas as pd
-from qtpy.QtCore import QAbstractTableModel, Qt
+from qtpy.QtCore import QAbstractTableModel, QModelIndex, Qt
 from qtpy.QtWidgets import QAbstractItemView, QTableView
 
 
@@ -13,13 +12,13 @@ class _Rows(QAbstractTableModel):
         super().__init__()
         self.frame = pd.DataFrame()
 
-    def rowCount(self, parent: Any = None) -> int:
+    def rowCount(self, parent: QModelIndex | None = None) -> int:
         return len(self.frame)
 
-    def columnCount(self, parent: Any = None) -> int:
+    def columnCount(self, parent: QModelIndex | None = None) -> int:
         return self.frame.shape[1]
 
-    def data(self, index: Any, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
+    def data(self, index: QModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
         if role not in (Qt.ItemDataRole.DisplayRole, Qt.ItemDataRole.ToolTipRole):
             return None
         value = self.frame.iat[index.row(), index.column()]
@@ -31,7 +30,9 @@ class _Rows(QAbstractTableModel):
             return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
         return str(value)
 
-    def headerData(self, at: int, side: Any, role: int = Qt.ItemDataRole.DisplayRole) -> Any:
+    def headerData(
+        self, at: int, side: Qt.Orientation, role: int = Qt.ItemDataRole.DisplayRole
+    ) -> str | None:
         heading = role == Qt.ItemDataRole.DisplayRole and side == Qt.Orientation.Horizontal
         return str(self.frame.columns[at]) if heading and at < self.frame.shape[1] else None
 

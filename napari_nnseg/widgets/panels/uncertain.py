@@ -9,7 +9,7 @@ from ...data.annotations import Annotations
 from ...data.marks import Marks
 from ...data.windows import Plane, Tile, area
 from ...pipeline.prediction.prediction import LABELS, UNCERTAINTY, Prediction
-from ..subject import Subject
+from ..image_layers import ImageLayers
 from ..workspace import Workspace
 from .layout import button
 from .status import Status
@@ -72,26 +72,25 @@ class UncertainPlaces:
             "A new mark helps most there. Press again for the next such place.",
             status.guarded(self.go),
         )
-        self.native = self.button.native
         self._prediction: Prediction | None = None
         self._places: list[Place] = []
 
     def go(self) -> None:
-        subject = self.workspace.required()
-        if (prediction := subject.overlay(LABELS).prediction) is None:
+        current = self.workspace.required()
+        if (prediction := current.overlay(LABELS).prediction) is None:
             raise ValueError("There are no labels yet. Mark two classes, or press Run.")
         if prediction is self._prediction and self._places:
-            return self._visit(subject, prediction, self._places)
-        search = partial(uncertain_places, prediction, subject.annotations())
-        self.status.start("Searching", search, partial(self._visit, subject, prediction))
+            return self._visit(current, prediction, self._places)
+        search = partial(uncertain_places, prediction, current.annotations())
+        self.status.start("Searching", search, partial(self._visit, current, prediction))
 
-    def _visit(self, subject: Subject, prediction: Prediction, places: list[Place]) -> None:
-        if subject is not self.workspace.subject:
+    def _visit(self, current: ImageLayers, prediction: Prediction, places: list[Place]) -> None:
+        if current is not self.workspace.current:
             return
         if not places:
             return self.status.say("The model is sure of every place that has no mark.")
         self._prediction, ((score, plane, x, y), *self._places) = prediction, places
-        viewer, frame = subject.viewer, subject.source.frame()
+        viewer, frame = current.viewer, current.source.frame()
         frame.go_to(viewer, dict(zip(prediction.image.plane_axes, plane, strict=True)), x, y)
         side = _VIEW_CELLS * _CELL * prediction.reader.grid.downsample * frame.pixel_side()
         viewer.scene.camera.zoom = min(viewer.canvas.size) / side

@@ -76,22 +76,25 @@ def test_an_array_changed_in_place_counts_once_it_is_set_again(annotate):
     assert viewer.model.ids == (1, 5) and browser.last("marks")["paint"]["version"] != version
 
 
-def test_a_painted_class_cannot_be_removed(annotate):
+def test_a_painted_class_is_removed_from_a_copy_of_the_array(annotate):
     viewer, browser = annotate(IMAGE, MARKS, live=False)
     browser.edit("remove_class", id=1)
-    assert "painted array" in browser.last("refusal")["text"]
-    assert len(viewer.annotations.classes) == 2 and browser.last("marks")["done"] == ["one", 1]
+    np.testing.assert_array_equal(viewer.annotations.painted, MARKS * (MARKS == 2))
+    assert browser.last("marks")["done"] == ["one", 1] and 1 in MARKS
+    browser.edit("undo")
+    np.testing.assert_array_equal(viewer.annotations.painted, MARKS)
 
 
 def test_editing_a_shape_that_another_view_removed_does_nothing(annotate):
     viewer, browser = annotate(IMAGE, live=False)
     browser.draw("a", 1, [0, 0, 5, 5])
     browser.edit("remove", key="a")
-    before = viewer.annotations
+    before = browser.last("status")["revision"]
     browser.edit("move", key="a", by=[1, 1])
     browser.edit("resize", key="a", box=[0, 0, 9, 9])
     browser.edit("remove", key="a")
-    assert viewer.annotations is before and "refusal" not in {m["type"] for m in browser.heard}
+    assert (viewer.annotations.shapes, browser.last("status")["revision"]) == ((), before)
+    assert "refusal" not in {m["type"] for m in browser.heard}
 
 
 def test_an_edit_among_500_rectangles_sends_one_and_trains_once(annotate):

@@ -16,7 +16,7 @@ from .tiles import PaintTiles, Tiles
 Answer = tuple[Message, list[bytes]]
 
 
-class Backdrop:
+class TileServer:
     """Every request gets one answer. A view has only a few open at a time, so none go stale."""
 
     def __init__(self, image: Image, send: Send) -> None:

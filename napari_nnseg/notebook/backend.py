@@ -1,0 +1,182 @@
+"""The kernel's half of the widget: it shows one image of a document to all the browser's views."""
+
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+from ..core.registry import METHODS, method_named
+from ..data.annotations import AnnotationsLike, Shape
+from ..data.coordinates import covering
+from ..data.windows import Tile
+from ..pipeline.errors import message_for
+from ..pipeline.live.requests import Request
+from ..pipeline.model.model import Model
+from ..pipeline.prediction.prediction import LABELS, output_kinds
+from ..pipeline.training.settings import TrainingSettings
+from ..study.document import SETUP, Document, Part
+from .edits import Edits
+from .labeller import Labeller
+from .messages import Message, Send
+from .outlines import outline
+from .overlays import Viewport
+from .pictures import Channel, describe_channels
+from .tile_server import TileServer
+
+
+class Backend:
+    def __init__(self, document: Document, name: str, live: bool, send: Send) -> None:
+        self.document, self.name, self.image = document, name, document.images[name]()
+        self._live, self._output, self._send = live, LABELS, send
+        self._edits, self._tiles = Edits(document, name), TileServer(self.image, send)
+        self._labeller = Labeller(document, send)
+        #: Where the message that is being answered came from.
+        self._view = ""
+        #: The view and the number of an edit that is still to be confirmed.
+        self._done: list[str | int] | None = None
+        #: The shapes that the views hold.
+        self._sent: dict[str, Shape] = {}
+
+    def scene(self) -> Message:
+        """What a view is built from."""
+        image, tiles = self.image, self._tiles.tiles
+        shapes = self.document.marks(self.name).shapes
+        return {
+            "title": f"{image.axes} {' × '.join(map(str, image.shape))} {image.name}".strip(),
+            "size": image.plane_shape()[::-1],
+            "planeAxes": [[axis, image.sizes[axis]] for axis in image.plane_axes],
+            "channels": describe_channels(image),
+            "rgb": image.rgb,
+            "trueColour": image.rgb and image.dtype.name == "uint8",
+            "spans": tiles.spans,
+            "quickOverview": tiles.quick_overview(),
+            "firstBox": shapes[0].geometry.bounds if shapes else None,
+        }
+
+    def start(self) -> None:
+        self.document.changed.connect(self._on_document)
+        with self._labeller.lock:
+            self._changed()
+
+    def replace_annotations(self, marks: AnnotationsLike) -> None:
+        with self._labeller.lock:
+            self._tiles.forget_paint()
+            self.document.mark(self.name, marks)
+
+    def model(self) -> Model:
+        with self._labeller.lock:
+            return self._labeller.model()
+
+    def close(self) -> None:
+        with self._labeller.lock:
+            self._labeller.close()
+            self._tiles.close()
+
+    def receive(self, message: Message) -> None:
+        """See `messages`."""
+        fields = dict(message)
+        handler: Callable[..., None] = getattr(self, f"_on_{fields.pop('type')}")
+        with self._labeller.lock:
+            self._view = fields["view"]
+            try:
+                handler(**fields)
+            except Exception as error:
+                self._send(
+                    {"type": "refusal", "to": fields["view"], "text": message_for(error)}, []
+                )
+
+    def _on_hello(self, view: str) -> None:
+        # A page that is reloaded says no goodbye. The views that are left will speak up.
+        self._labeller.overlays.viewports.clear()
+        self._sent = {}
+        self._send_marks()
+        self._send_settings()
+        self._send(self._labeller.status, [])
+        self._send({"type": "where"}, [])
+
+    def _on_bye(self, view: str) -> None:
+        self._labeller.overlays.viewports.pop(view, None)
+        if not self._labeller.overlays.viewports:
+            self._tiles.tiles.read.cache_clear()
+
+    def _on_edit(self, view: str, serial: int, edit: str, **fields: Any) -> None:
+        try:
+            if edit not in Edits.ALLOWED:
+                raise ValueError(f"There is no edit {edit!r}. Reload the page.")
+            self._done = [view, serial]
+            getattr(self._edits, edit)(**fields)
+        finally:
+            if self._done:
+                self._send_marks()
+
+    def _on_settings(self, view: str, **fields: Any) -> None:
+        try:
+            self.document.configure(fields.get("method"), **fields.get("values", {}))
+            self._output, self._live = (
+                fields.get("output", self._output),
+                fields.get("live", self._live),
+            )
+            # Turning Live off leaves the result as it is; another output is wanted at once.
+            if fields.get("live") or "output" in fields:
+                self._changed(start=True)
+        finally:
+            self._send_settings()
+
+    def _on_run(self, view: str) -> None:
+        self._changed(start=True)
+
+    def _on_cancel(self, view: str) -> None:
+        self._labeller.cancel()
+
+    def _on_look(
+        self, view: str, plane: list[int], bounds: list[int], step: int, channels: list[Any]
+    ) -> None:
+        tile = Tile(tuple(plane), covering(bounds, self.image.plane_shape()))
+        self._labeller.look(view, Viewport(tile, step, [Channel(*each) for each in channels]))
+
+    def _on_request(self, **fields: Any) -> None:
+        self._tiles.request(**fields)
+
+    def _on_document(self, parts: set[Part]) -> None:
+        with self._labeller.lock:
+            self._changed()
+            self._send_settings() if SETUP in parts else self._send_marks()
+
+    def _changed(self, start: bool = False) -> None:
+        source = self.document.training([self.name])
+        if self._output not in output_kinds(method_named(source.method)):
+            self._output = LABELS
+        request = Request(source, self.image, (self._output,))
+        self._labeller.change(request, start or self._live, self._view)
+
+    def _send_settings(self) -> None:
+        setup = self.document.setup
+        kind = method_named(setup.method)
+        specs = (*kind.options.specs(), *TrainingSettings.specs())
+        message = {
+            "type": "settings",
+            "methods": list(METHODS),
+            "method": setup.method,
+            "summary": kind.summary,
+            "specs": [asdict(spec) | {"kind": spec.kind, "rule": spec.rule} for spec in specs],
+            "values": setup.values(),
+            "outputs": list(output_kinds(kind)),
+            "output": self._output,
+            "live": self._live,
+        }
+        self._send(message, [])
+
+    def _send_marks(self) -> None:
+        document, shapes, sent = self.document, self._edits.shapes, self._sent
+        changed = {key: shape for key, shape in shapes.items() if sent.get(key) is not shape}
+        message = {
+            "type": "marks",
+            "keys": list(shapes),
+            "changed": {key: outline(shape, self.image) for key, shape in changed.items()},
+            "classes": [each._asdict() | {"id": int(each.id)} for each in document.classes],
+            "paint": self._tiles.show_paint(document.marks(self.name)),
+            "canUndo": bool(document.past),
+            "canRedo": bool(document.future),
+            "done": self._done,
+        }
+        self._sent, self._done = shapes, None
+        self._send(message, [])
