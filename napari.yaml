@@ -68,9 +68,10 @@ contributions:
       accepts_directories: true
       filename_patterns:
         ["*.tif", "*.tiff", "*.btf", "*.tf2", "*.tf8", "*.svs", "*.ndpi", "*.scn", "*.qptiff",
-         "*.zarr", "*.czi", "*.nd2", "*.lif"]
+         "*.lsm", "*.stk", "*.companion.ome", "*.zarr", "*.czi", "*.nd2", "*.lif", "*.dcm", "*.mrxs",
+         "*.bif", "*.h5", "*.hdf5", "*.ims", "*.mrc", "*.mrcs", "*.rec", "*.st", "*.nii", "*.nii.gz"]
     - command: napari-nnseg.read_marks
-      filename_patterns: ["*.geojson", "*.geojson.gz", "*.roi", "*roiset*.zip"]
+      filename_patterns: ["*.geojson", "*.geojson.gz", "*.roi", "*.zip", "*.xml"]
   writers:
     - command: napari-nnseg.write_marks
       display_name: Shapes with classes

@@ -43,6 +43,11 @@ def add_reading(parser: ArgumentParser) -> None:
     ).add_argument
     add("--axes", help="such as CYX or TZYX; C is channels and S is RGB")
     add("--series", type=int, metavar="N", help="which image of a file with several, from 0")
+    add(
+        "--file-pattern",
+        metavar="TEXT",
+        help="join files that differ only here, as in _w{channel} or _s{field}_w{channel}",
+    )
     add("--pixel-size", type=positive, metavar="UM", help="micrometres per pixel")
     add("--z-step", type=positive, metavar="UM", help="micrometres between planes")
 
@@ -72,6 +77,12 @@ def add_ignore(group: _ActionsContainer) -> None:
     )
 
 
+def add_subfolders(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--subfolders", action="store_true", help="also take the images below folders"
+    )
+
+
 def add_scheduler(parser: ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this dask cluster")
 
@@ -84,7 +95,7 @@ def open_image(arguments: Namespace, file: Path) -> "Image":
     from ..data.image import as_image
     from ..io.images.opening import read_image
 
-    image = read_image(file, arguments.axes, arguments.series)
+    image = read_image(file, arguments.axes, arguments.series, arguments.file_pattern)
     return as_image(image, None, arguments.pixel_size, spacing(arguments))
 
 

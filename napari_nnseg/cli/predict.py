@@ -31,6 +31,7 @@ def add_arguments(parser: ArgumentParser, _words: Sequence[str]) -> None:
         metavar="FILE",
         help="label only these regions or this mask; or a folder with a file named like each image",
     )
+    flags.add_subfolders(parser)
     flags.add_scheduler(parser)
     flags.add_reading(parser)
     flags.add_measuring(parser, folders=True).add_argument(
@@ -43,7 +44,8 @@ def run(arguments: Namespace) -> int:
     from ..study.batch.running import predict_files
 
     model = flags.open_model(arguments)
-    same = "axes series pixel_size within regions ignore objects min_size split overwrite"
+    same = "subfolders file_pattern axes series pixel_size "
+    same += "within regions ignore objects min_size split overwrite"
     with flags.connected(arguments), progress_bar("Labelling") as progress:
         batch = predict_files(
             model,

@@ -3,12 +3,15 @@
 from argparse import ArgumentParser, Namespace
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..core.registry import method_named
 from . import flags
 from .learning import add_learning, learn
 from .terminal import progress_bar, say
+
+if TYPE_CHECKING:
+    from ..io.images.finding import ImageFiles
 
 
 def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
@@ -24,6 +27,7 @@ def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
     parser.add_argument(
         "--no-annotations", action="store_true", help="every input is an image or a folder of them"
     )
+    flags.add_subfolders(parser)
     flags.add_ignore(parser)
     flags.add_reading(parser)
     add_learning(parser, words)
@@ -51,16 +55,30 @@ def run(arguments: Namespace) -> None:
 
 def _pairs(arguments: Namespace) -> list[tuple[Path, Any]]:
     """Each image's file, with its annotations' file, or its class, or None."""
+    from ..io.images.folders import is_folder
     from ..io.images.tile_folders import has_only_folders, tiles_by_class
-    from ..study.batch.names import annotations_for, input_files, is_folder
+    from ..study.batch.names import annotations_for, input_images
+
+    def found_in(paths: Sequence[Path]) -> "list[ImageFiles]":
+        folders = (
+            [] if arguments.no_annotations else [each for each in inputs[1::2] if is_folder(each)]
+        )
+        images, notes = input_images(paths, arguments.subfolders, arguments.file_pattern, folders)
+        for note in notes:
+            say(note)
+        return images
 
     inputs, supervised = arguments.inputs, method_named(arguments.method).supervised
-    if len(inputs) == 1 and not arguments.no_annotations and has_only_folders(inputs[0]):
+    if (
+        len(inputs) == 1
+        and not (arguments.no_annotations or arguments.subfolders)
+        and has_only_folders(inputs[0])
+    ):
         tiles = tiles_by_class(inputs[0])
         say(f"Learning from {len(tiles)} tiles, with each subfolder of {inputs[0]} as a class.")
         return list(tiles)
     if not supervised and (arguments.no_annotations or len(inputs) == 1):
-        return [(file, None) for file in input_files(inputs)]
+        return [(image.path, None) for image in found_in(inputs)]
     if not supervised:
         _refuse_if_ambiguous(inputs)
     if len(inputs) % 2 or arguments.no_annotations:
@@ -70,11 +88,11 @@ def _pairs(arguments: Namespace) -> list[tuple[Path, Any]]:
         )
     pairs: list[tuple[Path, Any]] = []
     for images, marks in zip(inputs[::2], inputs[1::2], strict=True):
-        files = input_files(images)
+        files = found_in([images])
         if is_folder(marks):
-            pairs += [(file, annotations_for(file, marks)) for file in files]
+            pairs += [(file.path, annotations_for(file, marks)) for file in files]
         elif len(files) == 1:
-            pairs.append((files[0], marks))
+            pairs.append((files[0].path, marks))
         else:
             raise ValueError(
                 f"{images} has {len(files)} images. Follow it with a folder of annotations."
@@ -86,7 +104,7 @@ def _refuse_if_ambiguous(inputs: Sequence[Path]) -> None:
     """Where annotations are optional, a second picture could be either marks or an image."""
     import numpy as np
 
-    from ..io.images.opening import IMAGE_SUFFIXES
+    from ..io.images.formats import is_image
 
     def are_marks(file: Path) -> bool:
         try:
@@ -96,7 +114,7 @@ def _refuse_if_ambiguous(inputs: Sequence[Path]) -> None:
         assert marks is not None and marks.painted is not None
         return len(np.unique(marks.painted[(slice(4096),) * len(marks.painted.shape)])) <= 32
 
-    pictures = (each for each in inputs[1::2] if each.suffix.lower() in IMAGE_SUFFIXES)
+    pictures = (each for each in inputs[1::2] if is_image(each))
     if len(inputs) % 2 or not all(are_marks(each) for each in pictures if each.exists()):
         raise ValueError(
             "These do not look like pairs of an image and its annotations. If they are all "

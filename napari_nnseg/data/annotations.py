@@ -1,7 +1,7 @@
 """What a user marked: shapes or painted pixels, with classes."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from os import PathLike
 from typing import Any, Self
@@ -51,6 +51,19 @@ class Shape:
                 f"A shape needs coordinates and a width, all within {MAX_COORDINATE:g} pixels. "
                 "Delete it or draw it again."
             )
+
+    def on(self, sizes: Mapping[str, int]) -> Self:
+        """The shape on an image with these numbers of planes, by axis.
+
+        Programs give the position in a plain stack as Z, or as T, whatever the stack holds. So if
+        the image has just one of the two, a position along the other is a position along that.
+        """
+        for lacking, other in ("ZT", "TZ"):
+            moves = self.plane.get(lacking) and not self.plane.get(other)
+            if moves and sizes.get(lacking, 1) == 1 < sizes.get(other, 1):
+                plane = {axis: at for axis, at in self.plane.items() if axis != lacking}
+                return replace(self, plane=plane | {other: self.plane[lacking]})
+        return self
 
     @classmethod
     def rectangle(

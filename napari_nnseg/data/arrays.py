@@ -15,3 +15,8 @@ class Sliceable(Protocol):
     def dtype(self) -> np.dtype: ...
 
     def __getitem__(self, index: Any, /) -> Any: ...
+
+
+def gaps_of(data: Sliceable) -> Sliceable | None:
+    """Shaped like ``data``, and True where its file has no data; or None if it has all."""
+    return getattr(data, "gaps", None)

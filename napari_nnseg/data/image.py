@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from numbers import Real
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..core.blocks import Array, Window
-from .arrays import Sliceable
+from .arrays import Sliceable, gaps_of
 from .axes import CHANNEL_AXES, axes_from_names, checked_axes, evident_axes
 from .windows import Plane
 
@@ -32,6 +34,9 @@ class Image:
     calibrated: bool = True
     name: str = ""
     channel_names: tuple[str, ...] = ()
+    #: The file that it was opened from, and which of that file's images was asked for.
+    path: Path | None = None
+    series: int | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "axes", checked_axes(self.axes, self.shape))
@@ -133,6 +138,19 @@ class Image:
         if "S" in self.axes:
             values = values.reshape(-1, self.sizes["S"], *values.shape[1:])[:, :3]
         return values.reshape(-1, *values.shape[-2:])
+
+    def gaps(self, plane: Plane, window: Window, level: int = 0) -> NDArray[np.bool_] | None:
+        """Where the microscope took no data, such as between the tiles of a mosaic.
+
+        Returns
+        -------
+        (rows, columns) bool array, or None
+            None if the window has no gap.
+        """
+        if (gaps := gaps_of(self.levels[level])) is None:
+            return None
+        found = read_window(gaps, self.axes, self.index(plane, window) | {"S": slice(1)})
+        return np.asarray(found.all(axis=0)) if found.any() else None
 
 
 #: What users may pass as an image: also an array, or a pyramid of them with the finest first.

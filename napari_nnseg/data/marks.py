@@ -33,7 +33,8 @@ class Marks:
         self, annotations: Annotations, image: Image, shape: tuple[int, int], regions: bool = False
     ) -> None:
         self.image, self.shape, self.regions = image, shape, regions
-        self.shapes, self.painted = annotations.shapes, annotations.painted
+        self.shapes = tuple(shape.on(image.sizes) for shape in annotations.shapes)
+        self.painted = annotations.painted
         self._painted_axes = image.label_axes
         if self.painted is not None:
             self._check_painted(self.painted)

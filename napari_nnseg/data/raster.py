@@ -1,8 +1,10 @@
 """Which pixels a shape marks: those whose centres it covers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import shapely
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..core.blocks import Window
 from .annotations import Shape
@@ -34,6 +36,33 @@ def footprint(shape: Shape, scale: tuple[float, float] = (1.0, 1.0)) -> shapely.
     if geometry.area < 0.75 * geometry.length and not _covers_a_centre(geometry):
         return geometry.buffer(0.4999, join_style="mitre", mitre_limit=1.5)
     return geometry
+
+
+def even_odd(rings: Sequence[ArrayLike]) -> shapely.Geometry:
+    """The area that closed outlines go around an odd number of times, as drawing programs fill it.
+
+    Parameters
+    ----------
+    rings : sequence of (n, 2) array_like
+        They may cross themselves and one another.
+    """
+    areas = np.array(
+        [_inside(shapely.Polygon(ring)) for ring in rings] or [shapely.Polygon()], object
+    )
+    while len(areas) > 1:  # In pairs, since one by one takes quadratic time.
+        half = len(areas) // 2
+        merged = shapely.symmetric_difference(areas[: 2 * half : 2], areas[1 : 2 * half : 2])
+        areas = np.concatenate([merged, areas[2 * half :]])
+    return areas[0]
+
+
+def _inside(polygon: shapely.Polygon) -> shapely.Geometry:
+    if polygon.is_valid:
+        return polygon
+    faces = shapely.get_parts(shapely.polygonize([shapely.node(polygon.exterior)]))
+    # The test of a point counts the crossings of a ray from it.
+    odd = shapely.contains_xy(polygon, shapely.get_coordinates(shapely.point_on_surface(faces)))
+    return shapely.union_all(faces[odd]) if odd.any() else shapely.Polygon()
 
 
 def _covers_a_centre(geometry: shapely.Geometry) -> bool:

@@ -15,7 +15,7 @@ class _Explained(ValueError):
 
 @contextmanager
 def reading(path: str | PathLike[str], expected: str) -> Iterator[None]:
-    """``expected`` completes "... is not", as in "a TIFF image"."""
+    """``expected`` completes "Cannot read ... as", as in "a TIFF image"."""
     try:
         yield
     except _Explained:
@@ -31,9 +31,10 @@ def reading(path: str | PathLike[str], expected: str) -> Iterator[None]:
             f"Cannot open {path}: it needs more memory than is free. Check that it is the right "
             "file, or close other programs."
         ) from error
-    except Exception as error:  # Damage can surface as almost any error, from any decoder.
+    except Exception as error:  # Damage and unknown variants alike surface as almost any error.
         cause = f"it has no {error}" if isinstance(error, KeyError) else str(error)
         raise _Explained(
-            f"{path} is damaged, or is not {expected} ({cause[:300].rstrip('.')}). Copy it again, "
-            "or export it again from the program that made it."
+            f"Cannot read {path} as {expected} ({cause[:300].rstrip('.')}). If the program that "
+            "made it still opens it, export it from there again, in another format if need be. "
+            "If not, it is damaged: copy it again."
         ) from error

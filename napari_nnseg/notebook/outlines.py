@@ -13,6 +13,7 @@ def outline(shape: Shape, image: Image) -> dict[str, Any]:
     geometry = shape.geometry
     parts = list(_simple_parts(geometry))
     rings = (ring for part in parts for ring in shapely.get_rings(part))
+    shape = shape.on(image.sizes)
     on_image = all(axis in image.plane_axes or at == 0 for axis, at in shape.plane.items())
     return {
         "classId": int(shape.class_id),

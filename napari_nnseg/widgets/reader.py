@@ -5,12 +5,15 @@ from contextlib import suppress
 from pathlib import Path
 
 import napari
+from napari_builtins.io import napari_get_reader
 
 from ..core.outputs import OutputKind
 from ..data.classes import MAX_CLASSES
 from ..data.image import Image
-from ..io.annotations.files import read_annotations
-from ..io.images.opening import IMAGE_SUFFIXES, is_zarr, one_series, read_series, stored_series
+from ..io.annotations.files import holds_annotations, read_annotations
+from ..io.images.folders import is_folder
+from ..io.images.formats import is_image, stored_series
+from ..io.images.opening import one_series, read_series
 from ..io.results.label_files import read_labels
 from .layers.marks import LEGEND
 from .layers.new_images import image_layers
@@ -26,12 +29,14 @@ def image_reader(path: str | Sequence[str]) -> Reader | None:
     """Several files to stack are left to napari's own reader."""
     if not isinstance(path, str) or not Path(path).exists():
         return None
-    known = is_zarr(Path(path)) if Path(path).is_dir() else path.lower().endswith(IMAGE_SUFFIXES)
-    return _read_images if known else None
+    if is_folder(Path(path)):
+        # napari offers a reader of Zarr stores for every folder. It must not then stand in the way.
+        return napari_get_reader(path)
+    return _read_images if is_image(Path(path)) else None
 
 
 def annotation_reader(path: str | Sequence[str]) -> Reader | None:
-    return _read_marks if isinstance(path, str) and Path(path).is_file() else None
+    return _read_marks if isinstance(path, str) and holds_annotations(Path(path)) else None
 
 
 def _read_images(path: str) -> list[LayerData]:

@@ -67,7 +67,7 @@ def test_naparis_shapes_are_regions(tmp_path):
         ("a.qpdata", b"", "Export objects as GeoJSON"),
         ("a.csv", b"x,y\n1,2\n", "does not begin with index"),
         ("a.csv", CSV.replace(b"1,0.0,5.0", b"1,3.0,5.0"), "one plane"),
-        ("a.json", b'{"shapes": []}', "damaged, or is not an annotation file"),
+        ("a.json", b'{"shapes": []}', "as an annotation file"),
         ("a.json", b'{"type": "Point", "coordinates": [NaN, 1]}', "coordinates"),
         ("a.json", b'{"type": "Point", "coordinates": [1e300, 1]}', "coordinates"),
         ("a.roi", b"", "damaged"),
@@ -165,3 +165,11 @@ def test_past_the_limits_files_are_refused_under_a_memory_cap(tmp_path):
     lines = subprocess.check_output([sys.executable, "-c", CAPPED, *paths], text=True).splitlines()
     assert len(lines) == len(paths)
     assert [line for line in lines if "past the limit" not in line and "nest" not in line] == []
+
+
+@pytest.mark.parametrize(("separator", "decimal"), [(";", ","), ("\t", "."), (",", ".")])
+def test_naparis_shapes_after_a_spreadsheet(tmp_path, separator, decimal):
+    rows = [line.split(",") for line in CSV.decode().split()]
+    lines = [separator.join(["note", *row[::-1], ""]).replace(".", decimal) for row in rows]
+    again = opened(tmp_path / "b.csv", "\r\n".join(lines).encode())
+    assert again.shapes == opened(tmp_path / "a.csv", CSV).shapes

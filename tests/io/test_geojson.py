@@ -143,3 +143,21 @@ def test_detections_count_only_where_nothing_better_was_drawn():
     with pytest.warns(UserWarning, match="2 detections were left out"):
         loaded = parsed([cell, cell, feature(classification="tumour")])
     assert [each.name for each in loaded.classes] == ["tumour"]
+
+
+@pytest.mark.parametrize("last", [False, True])
+def test_qupaths_region_frame_is_never_a_mark(last):
+    def feature(name, side):
+        ring = [[0, 0], [side, 0], [side, side], [0, side], [0, 0]]
+        geometry = {"type": "Polygon", "coordinates": [ring]}
+        return {"geometry": geometry, "properties": {"classification": {"name": name}}}
+
+    features = [feature("Tumor", 9), feature("Ignore*", 4)]
+    features.insert(2 * last, feature("Region*", 20))
+    loaded = parse_geojson(json.dumps(features).encode())
+    assert [each.name for each in loaded.classes] == ["Ignore*", "Tumor"]
+    assert [(each.class_id, each.name) for each in loaded.shapes] == [
+        (0, "Region*"),
+        (2, ""),
+        (1, ""),
+    ]

@@ -79,6 +79,12 @@ def test_positions(fields, plane):
         ({"name": ["fat", "bone_1", "fat-1", "bone2"]}, ["fat", "bone", "fat", "bone"]),
         ({"name": ["class 1", "class 2", "class 1-1"]}, ["class 1", "class 2", "class 1"]),
         ({"name": ["CD4", "CD8", "CD4-1", "fat"]}, ["CD4", "CD8", "CD4", "fat"]),
+        ({"name": ["grade 1", "grade 2", "stroma"]}, ["grade 1", "grade 2", "stroma"]),
+        ({"name": ["grade 3", "fat", "grade 3-1"]}, ["grade 3", "fat", "grade 3"]),
+        ({"name": ["GP 3", "GP 4", "fat", "fat 2"]}, ["GP 3", "GP 4", "fat", "fat"]),
+        ({"name": ["fat 1", "bone 1", "fat 2"]}, ["fat", "bone", "fat"]),
+        ({"name": ["fat", "fat 2", "bone"]}, ["fat", "fat", "bone"]),
+        ({"name": ["bone", *(f"fat {n}" for n in range(1, 7))]}, ["bone", *["fat"] * 6]),
         ({"name": ["2", "1", "2-1"]}, ["2", "1", "2"]),
         ({"name": ["fat", "fat-1"]}, ["fat", "fat"]),
         ({"name": ["roi_1", "roi_2"]}, [None, None]),
@@ -97,3 +103,23 @@ def test_classes(fields, names):
 def test_groups_are_ids_and_colours_are_kept():
     loaded = parsed(box(group=5, stroke_color=RED), box(group=2, stroke_color=BLUE))
     assert loaded.classes == ((2, "2", "#0000ff"), (5, "5", "#ff0000"))
+
+
+@pytest.mark.parametrize("axes", ["TYX", "ZYX", "TCYX"])
+@pytest.mark.parametrize("fields", [{"position": 3}, {"z_position": 1, "t_position": 3}])
+def test_a_position_is_along_whichever_axis_the_stack_has(axes, fields):
+    image = as_image(np.zeros((*(4, 2)[: len(axes) - 2], 20, 20)), axes)
+    marks = Marks(parsed(box(**fields)), image, (20, 20))
+    assert [marks.ids(Tile((at,), np.s_[0:20, 0:20])).any() for at in range(4)] == [0, 0, 1, 0]
+    assert Marks(parsed(box(position=5)), image, (20, 20)).outside() == [0]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_polygon_that_crosses_itself_is_filled_even_odd(seed):
+    corners = np.random.default_rng(seed).integers(0, 20, (9, 2))
+    y, x = np.mgrid[:20, :20] + np.reshape([0.5000007, 0.5000013], (2, 1, 1))
+    crossings = sum(
+        ((ay < y) != (by < y)) & (x < ax + (y - ay) * (bx - ax) / ((by - ay) or 1))
+        for (ax, ay), (bx, by) in zip(corners, np.roll(corners, 1, axis=0), strict=True)
+    )
+    np.testing.assert_array_equal(marked(ImagejRoi.frompoints(corners)), crossings % 2)

@@ -8,7 +8,8 @@ import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from napari_nnseg.io.images.opening import image_files, read_image, read_series
+from napari_nnseg.io.images.folders import image_files
+from napari_nnseg.io.images.opening import read_image, read_series
 
 RGB = np.random.default_rng(0).integers(0, 255, (20, 30, 3), np.uint8)
 
@@ -159,3 +160,11 @@ def test_a_file_cut_short_is_refused(tmp_path_factory, suffix, share):
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(ValueError, match="damaged"):
         read_image(path)
+
+
+@pytest.mark.parametrize(("link", "target"), [("a.png", "blob"), ("a", "b.png"), ("a", "blob")])
+def test_a_link_opens_whichever_name_has_a_suffix(tmp_path, link, target):
+    PIL.Image.fromarray(RGB).save(tmp_path / target, "PNG")
+    (tmp_path / link).symlink_to(tmp_path / target)
+    image = read_image(tmp_path / link)
+    assert image.name == link and np.array_equal(image.levels[0], RGB)

@@ -13,7 +13,8 @@ from hypothesis.extra.numpy import basic_indices
 
 from benchmarks.slide import write_slide
 from napari_nnseg.io.images.arrays import LazyArray
-from napari_nnseg.io.images.opening import read_image, stored_series
+from napari_nnseg.io.images.formats import stored_series
+from napari_nnseg.io.images.opening import read_image
 
 GREY = {"photometric": "minisblack"}
 LAYOUTS = {
@@ -93,7 +94,7 @@ def test_a_damaged_tile_spoils_only_its_own_windows(slide):
         file.write(bytes(600))
     level = read_image(slide).levels[0]
     assert level[300:400, 300:400].any()
-    with pytest.raises(ValueError, match=r"slide\.tif is damaged"):
+    with pytest.raises(ValueError, match=r"Cannot read .*slide\.tif"):
         level[:10, :10]
 
 

@@ -61,3 +61,13 @@ def test_a_bare_array_and_a_bare_group(tmp_path):
     zarr.create_group(tmp_path / "b.zarr")
     with pytest.raises(ValueError, match="no OME-Zarr image"):
         read_image(tmp_path / "b.zarr")
+
+
+@pytest.mark.parametrize("names", [("label image", "macro image"), ("label", "overview")])
+def test_a_converted_slide_is_its_scan_and_not_its_label(tmp_path, names):
+    root = zarr.create_group(tmp_path / "a.zarr")
+    for at, name in enumerate([names[0], "scan", names[1]]):
+        pyramid = {"name": name, "axes": list("cyx"), "datasets": [{"path": "0"}]}
+        image = root.create_group(str(at), attributes={"multiscales": [pyramid]})
+        image.create_array("0", data=np.full((3, 8 + at, 9), at, np.uint8))
+    assert np.array_equal(read_image(tmp_path / "a.zarr").levels[0], np.ones((3, 9, 9)))

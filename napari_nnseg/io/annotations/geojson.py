@@ -62,7 +62,7 @@ def parse_geojson(content: bytes) -> Annotations:
     check_limit(len(listed), MAX_SHAPES, "shapes")
     features = [_feature(each) for each in listed if each.get("geometry", True) is not None]
     if not ours:
-        features = _marks_among(features)
+        features = _marks_among([_as_frame(each) for each in features])
     classes, ids = _classes(features, ours.get("classes", []))
     # QuPath names a plane only if it is not the first.
     in_stack = not ours and any("plane" in each.geometry for each in features)
@@ -107,6 +107,13 @@ def _colour(colour: int | list[int] | str | None) -> str | None:
     if isinstance(colour, int):  # Before QuPath 0.4: alpha, red, green and blue in a signed word.
         return hex_colour((colour & 0xFFFFFF).to_bytes(3))
     return hex_colour(map(int, colour[:3])) if isinstance(colour, list) else colour
+
+
+def _as_frame(feature: _Feature) -> _Feature:
+    """QuPath's class Region* says where to work. Such a shape is never a mark."""
+    if feature.class_name != "Region*":
+        return feature
+    return feature._replace(name=feature.name or feature.class_name, class_name="")
 
 
 def _marks_among(features: list[_Feature]) -> list[_Feature]:

@@ -1,6 +1,7 @@
 """ImageJ's ROIs as shapes with classes."""
 
 import re
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import Any
@@ -11,6 +12,7 @@ from roifile import ROI_SUBTYPE, ROI_TYPE, ImagejRoi
 
 from ...data.annotations import Annotations, Shape
 from ...data.classes import MAX_CLASSES, LabelClass, default_class, ids_for_names
+from ...data.raster import even_odd
 from ..refusals import Refused
 from .limits import MAX_VALUES, check_limit
 
@@ -18,8 +20,12 @@ _AREAS = (ROI_TYPE.POLYGON, ROI_TYPE.FREEHAND, ROI_TYPE.TRACED)
 _LINES = (ROI_TYPE.LINE, ROI_TYPE.POLYLINE, ROI_TYPE.FREELINE, ROI_TYPE.ANGLE)
 # The ROI Manager's own names: the slice if there is one, y and x, and a count for namesakes.
 _AUTOMATIC_NAME = re.compile(r"(?:([0-9]{4,})-)?[0-9]{4,}-[0-9]{4,}(?:-[0-9]{1,3})*")
-# As in "fat 2", "fat-1" and "fat2", but not "CD8" or "Ki67".
-_COUNTER = re.compile("(?:(?<=[a-z]{3})[0-9]{1,6})?(?:[-_ ][0-9]{1,6}){0,4}$")
+# What the ROI Manager adds to a name that is taken.
+_NAMESAKE = re.compile("(?:-[0-9]{1,6}){1,4}$")
+# As in "fat 2" and "fat2", but not "CD8" or "Ki67".
+_NUMBERED = re.compile("(.*?)((?<=[a-z]{3})|[_ ])([0-9]{1,6})((?:[_ ][0-9]{1,6}){0,3})", re.DOTALL)
+# No scale of grades has more steps.
+_MOST_GRADES = 5
 # In older files, a point marks the pixel that its coordinates fall in.
 _CENTRED_SINCE = 228
 _DEFAULT_COLOUR = "#ffff00"
@@ -45,16 +51,13 @@ def parse_rois(files: Mapping[str, bytes]) -> Annotations:
 def _classes(rois: Sequence[ImagejRoi]) -> list[LabelClass | None]:
     """From the first of groups, names and colours that tells two classes apart."""
     given = ["" if _AUTOMATIC_NAME.fullmatch(roi.name) else roi.name.strip() for roi in rois]
-    stems = [_COUNTER.sub("", name) for name in given]
-    stems = ["" if re.fullmatch("(?i)roi[0-9]*", stem) else stem for stem in stems]
-    # "class 1" and "class 2" differ only in their numbers.
-    numbered = [
-        stem and re.sub("(-[0-9]{1,6}){1,4}$", "", n) for n, stem in zip(given, stems, strict=True)
-    ]
+    numbered = [_NAMESAKE.sub("", name) for name in given]
+    numbered = ["" if re.fullmatch("(?i)roi(?:[_ ]?[0-9]+)*", name) else name for name in numbered]
+    stems, names = _without_counters(numbered)
     groups = [str(roi.group or "") for roi in rois]
     drawn = [roi.hexcolor(roi.stroke_color) or roi.hexcolor(roi.fill_color) for roi in rois]
     colours = [colour or _DEFAULT_COLOUR for colour in drawn]
-    readings = (groups, stems, colours, numbered)
+    readings = (groups, names if len(set(stems) - {""}) > 1 else stems, colours, numbered)
     counts = [len(set(reading) - {""}) for reading in readings]
     usable = [r for r, count in zip(readings, counts, strict=True) if 2 <= count <= MAX_CLASSES]
     keys = usable[0] if usable else groups if counts[0] else stems if counts[1] == 1 else groups
@@ -63,11 +66,32 @@ def _classes(rois: Sequence[ImagejRoi]) -> list[LabelClass | None]:
     for key, colour in _shared(keys, [colour or "" for colour in drawn]).items():
         classes[key] = classes[key]._replace(colour=colour)
     if keys is groups:
-        for key, name in _shared(keys, stems).items():
+        for key, name in (_shared(keys, stems) or _shared(keys, names)).items():
             classes[key] = classes[key]._replace(name=name)
     if keys is colours:
         classes = {key: label._replace(colour=key) for key, label in classes.items()}
     return [classes.get(key) for key in keys]
+
+
+def _without_counters(names: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The names without their numbers, and without only those numbers that count the shapes."""
+    matches = [_NUMBERED.fullmatch(name) for name in names]
+    stems = [found[1] if found else name for found, name in zip(matches, names, strict=True)]
+    numbers = defaultdict(list)
+    for found in filter(None, matches):
+        numbers[found[1]].append((int(found[3]), found[4], found[2]))
+    # A count starts at the start, and no number comes twice.
+    counts = {stem for stem, n in numbers.items() if len(set(n)) == len(n) and min(n)[0] <= 1}
+    counted = set(names) & numbers.keys()  # As in "fat" and "fat 2".
+    counted |= {stem for stem, n in numbers.items() if len(set(n)) > _MOST_GRADES}
+    # The names of grades are spelt alike.
+    counted |= {stem for stem, n in numbers.items() if len({gap for *_, gap in n}) > 1}
+    # Someone who counts one class's shapes counts the others' too.
+    if len(counts) > 1 or counted:
+        counted |= counts
+    return stems, [
+        stem if stem in counted else name for stem, name in zip(stems, names, strict=True)
+    ]
 
 
 def _shared(keys: Sequence[str], values: Sequence[str]) -> dict[str, str]:
@@ -97,7 +121,8 @@ def _shape(roi: ImagejRoi, class_id: int) -> Shape:
     if not np.isfinite(points).all():
         raise ValueError(f"{roi.name!r} has coordinates that are not numbers")
     if roi.roitype in _AREAS and len(points) > 2:
-        return Shape(shapely.Polygon(points), **rest)
+        # An outline with no area inside is as thin as a line, and marks the pixels that it touches.
+        return Shape(even_odd([points]) or shapely.Polygon(points), **rest)
     if roi.roitype == ROI_TYPE.POINT and roi.version < _CENTRED_SINCE:
         points = np.floor(points)
     # ImageJ puts the whole numbers of lines and points at pixel centres, unlike those of areas.
@@ -120,13 +145,7 @@ def _composite(roi: ImagejRoi) -> shapely.Geometry:
         ) from None
     if not all(np.isfinite(ring).all() for ring in rings):
         raise ValueError(f"{roi.name!r} has coordinates that are not numbers")
-    areas = np.array([shapely.Polygon(ring) for ring in rings] or [shapely.Polygon()], object)
-    areas = shapely.make_valid(areas, method="structure", keep_collapsed=False)
-    while len(areas) > 1:  # In pairs, since one by one takes quadratic time.
-        half = len(areas) // 2
-        merged = shapely.symmetric_difference(areas[: 2 * half : 2], areas[1 : 2 * half : 2])
-        areas = np.concatenate([merged, areas[2 * half :]])
-    return areas[0]
+    return even_odd(rings)
 
 
 def _plane(roi: ImagejRoi) -> dict[str, int]:

@@ -3,13 +3,17 @@
 import math
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from itertools import product
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ...core.blocks import Array
-from ...data.arrays import Sliceable
+from ...core.blocks import Array, Window
+from ...data.arrays import Sliceable, gaps_of
+from ...data.windows import Plane
 
 
 class LazyArray(ABC):
@@ -17,10 +21,12 @@ class LazyArray(ABC):
 
     shape: tuple[int, ...]
     dtype: np.dtype
+    #: Of the same shape, and True where the microscope took no data. None if it took all.
+    gaps: Sliceable | None = None
 
     @abstractmethod
     def read(self, spans: Sequence[range]) -> Array:
-        """A new array. There is a span for each axis; none is empty or runs backwards."""
+        """The values. There is a span for each axis; none is empty or runs backwards."""
 
     @property
     def ndim(self) -> int:
@@ -74,6 +80,92 @@ class Stacked(LazyArray):
     def __init__(self, arrays: Sequence[Sliceable]) -> None:
         self.arrays = arrays
         self.shape, self.dtype = (len(arrays), *arrays[0].shape), arrays[0].dtype
+        gaps = list(map(gaps_of, arrays))
+        if any(each is not None for each in gaps):
+            none = np.broadcast_to(False, arrays[0].shape)
+            self.gaps = Stacked([none if each is None else each for each in gaps])
 
     def read(self, spans: Sequence[range]) -> Array:
         return np.stack([self.arrays[at][as_slices(spans[1:])] for at in spans[0]])
+
+
+class View(LazyArray):
+    """An array with only the axes of ``order``, in that order. The rest are held at ``at``."""
+
+    def __init__(self, data: Sliceable, order: Sequence[int], at: int = 0) -> None:
+        self._data, self._order, self._at = data, order, at
+        self.shape, self.dtype = tuple(data.shape[axis] for axis in order), np.dtype(data.dtype)
+        if (gaps := gaps_of(data)) is not None:
+            self.gaps = View(gaps, order, at)
+
+    def read(self, spans: Sequence[range]) -> Array:
+        index = dict(zip(self._order, as_slices(spans), strict=True))
+        parts = tuple(index.get(axis, self._at) for axis in range(len(self._data.shape)))
+        return np.asarray(self._data[parts]).transpose(np.argsort(np.argsort(self._order)))
+
+
+class Planes(LazyArray):
+    """An array that a library gives a plane at a time.
+
+    Parameters
+    ----------
+    shape : tuple of int
+    dtype : dtype
+    y : int
+        The axis of the rows. The columns come next, and then perhaps colours.
+    read_plane : callable
+        From an index along the axes before ``y``, and a window, to (rows, columns, ...) values.
+    """
+
+    def __init__(
+        self,
+        shape: Sequence[int],
+        dtype: DTypeLike,
+        y: int,
+        read_plane: Callable[[Plane, Window], Array],
+    ) -> None:
+        self.shape, self.dtype = tuple(shape), np.dtype(dtype)
+        self._y, self._read_plane = y, read_plane
+
+    def read(self, spans: Sequence[range]) -> Array:
+        y, result = self._y, np.empty(tuple(map(len, spans)), self.dtype)
+        rows, columns = spans[y : y + 2]
+        window = slice(rows[0], rows[-1] + 1), slice(columns[0], columns[-1] + 1)
+        taken = np.s_[:: rows.step, :: columns.step] + as_slices(spans[y + 2 :])
+        for plane, at in zip(
+            result.reshape(-1, *result.shape[y:]), product(*spans[:y]), strict=True
+        ):
+            plane[:] = self._read_plane(at, window)[taken]
+        return result
+
+
+class Raw(LazyArray):
+    """Values that lie in a file as they would in memory, from the byte ``offset`` on."""
+
+    def __init__(
+        self,
+        path: Path,
+        offset: int,
+        shape: Sequence[int],
+        dtype: np.dtype,
+        strides: Sequence[int] | None = None,
+    ) -> None:
+        self.shape, self.dtype = tuple(shape), dtype.newbyteorder("=")
+        self._path, self._layout = path, (self.shape, dtype)
+        self._offset, self._strides = offset, strides
+        reach = (
+            np.dot(np.subtract(shape, 1), strides) if strides else (self.size - 1) * dtype.itemsize
+        )
+        check_length(offset + int(reach) + dtype.itemsize, path.stat().st_size)
+
+    def read(self, spans: Sequence[range]) -> Array:
+        # Mapped afresh, so that what has been read does not stay in this process's memory.
+        mapped = np.memmap(self._path, mode="r")
+        values = np.ndarray(*self._layout, mapped, self._offset, self._strides)
+        return np.array(values[as_slices(spans)], self.dtype)
+
+
+def check_length(needed: int, length: int) -> None:
+    """Refuse a file that has fewer bytes than its header says."""
+    if needed > length:
+        raise ValueError(f"it is cut short, at {length:,} of {needed:,} bytes")

@@ -11,6 +11,7 @@ from PIL import ImageOps, ImageSequence
 from ...core.blocks import Array
 from ...data.classes import hex_colour
 from ..refusals import Refused
+from .formats import IMAGE_SUFFIXES, is_image
 from .series import RECORD_KEY, Series
 
 #: Pillow's own limit, here for all frames together.
@@ -23,7 +24,7 @@ _TOO_LARGE = (
 )
 
 
-def read_picture(path: Path, indices: bool = False) -> list[Series]:
+def read(path: Path, indices: bool = False) -> list[Series]:
     """With ``indices``, a palette is not applied."""
     with _opened(path) as picture:
         # A phone's JPEG may carry previews and depth maps as further frames.
@@ -62,7 +63,12 @@ def _opened(path: Path) -> PIL.Image.Image:
     except PIL.Image.DecompressionBombError:
         raise Refused(_TOO_LARGE) from None
     except PIL.UnidentifiedImageError:
-        raise ValueError("it does not begin as any known picture format does") from None
+        if is_image(path):
+            raise ValueError("it does not begin as any known picture format does") from None
+        raise Refused(
+            f"its name ends in none of {', '.join(IMAGE_SUFFIXES)}, and it begins as none of them "
+            "do. If it is an image, export it as OME-TIFF."
+        ) from None
 
 
 def _shown_mode(picture: PIL.Image.Image) -> str:

@@ -1,10 +1,13 @@
 """TIFF in its flavours: plain, ImageJ, OME and the slide scanners'."""
 
+import logging
+import math
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
 
 import numpy as np
 import tifffile
@@ -12,38 +15,64 @@ from tifffile import EXTRASAMPLE, PHOTOMETRIC
 
 from ...data.arrays import Sliceable
 from ...data.axes import CORNER
-from ..refusals import Refused
-from .series import UNKNOWN, Series, Sizes, spacing_from
-from .tiff_arrays import MAX_SEGMENT_BYTES, TiffArray
+from ..xml_files import parse_xml
+from .ome_xml import ome_facts, ome_text, tiff_members
+from .series import UNKNOWN, Series, Sizes, described, is_side_picture, spacing_from, unless_default
+from .tiff_arrays import tiff_levels
+from .tiff_dialects import dialect_facts, is_leica_overview, tagged_sizes
 
-# What scanners store beside the slide itself, as tifffile names it and as Bio-Formats does.
+# What scanners store beside the slide itself, as tifffile names it.
 _SIDE_PICTURES = ("Thumbnail", "Label", "Macro", "Overview", "Map", "Probability")
-_CONVERTED_SIDE_PICTURES = ("thumbnail image", "label image", "macro image")
 # In micrometres. Resolution tags that are coarser than this say how large to print the picture.
 _LARGEST_TAGGED_PIXEL = 20
 _ALPHA = {EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA}
+# tifffile's kinds of series that no maker's metadata describes.
+_PLAIN = ("generic", "uniform")
 
 
-def read_tiff(path: Path, indices: bool = False) -> list[Series]:
-    """With ``indices``, a palette is not applied."""
-    with tifffile.TiffFile(path) as tiff:
+def read(path: Path, indices: bool = False) -> list[Series]:
+    """Each series but a slide's label and overview. With ``indices``, a palette is not applied."""
+    ome, holder = ome_text(path)
+    first = tiff_members(ome, holder)[0] if ome and holder.suffix.lower() == ".ome" else holder
+    with tifffile.TiffFile(first, omexml=ome) as tiff, _no_false_alarm():
         if not tiff.series:
             raise ValueError("it holds no image")
-        if tiff.series[0].kind in ("generic", "uniform"):
+        if tiff.series[0].kind in _PLAIN:
             _check_last_page(tiff)
         if not indices and _needs_rendering(tiff):
-            from .pictures import read_picture
+            from . import pictures
 
-            return [replace(read_picture(path)[0], spacing=_tagged_spacing(tiff.pages.first))]
+            return [described(pictures.read(path)[0], _tagged_sizes(tiff, tiff.pages.first))]
         # tifffile makes a series of each OME image that has pixels, in order.
-        described = ElementTree.fromstring(tiff.ome_metadata or "<none/>").findall("{*}Image")
-        if len(described) != len(tiff.series):
-            described = described[:1] * len(tiff.series)
-        return [
-            _series(path, tiff, number, described[number] if described else None)
+        images = parse_xml(ome or "<none/>").findall("{*}Image")
+        if len(images) != len(tiff.series):
+            images = images[:1] * len(tiff.series)
+        found = [
+            _series(tiff, stored, images[number] if images else None)
             for number, stored in enumerate(tiff.series)
-            if number == 0 or not _is_side_picture(stored)
+            if not _is_scanners_picture(tiff, stored) or len(tiff.series) == 1
         ]
+        return [each for each in found if not is_side_picture(each)] or found
+
+
+@contextmanager
+def _no_false_alarm() -> Iterator[None]:
+    """tifffile logs sound files of Bio-Formats' as corrupted. `_against_header` judges them."""
+
+    def wanted(record: logging.LogRecord) -> bool:
+        return "ImageJ series metadata invalid" not in record.getMessage()
+
+    tifffile.logger().addFilter(wanted)
+    try:
+        yield
+    finally:
+        tifffile.logger().removeFilter(wanted)
+
+
+def members(path: Path) -> list[Path]:
+    """The files of an OME set, and last any companion file."""
+    ome, holder = ome_text(path)
+    return list(dict.fromkeys([*tiff_members(ome, holder), holder])) if ome else [path]
 
 
 def _check_last_page(tiff: tifffile.TiffFile) -> None:
@@ -53,15 +82,18 @@ def _check_last_page(tiff: tifffile.TiffFile) -> None:
         raise ValueError(f"it is cut short after page {len(tiff.pages)}")
 
 
-def _is_side_picture(stored: tifffile.TiffPageSeries) -> bool:
-    names = _CONVERTED_SIDE_PICTURES if stored.kind in ("ome", "shaped") else _SIDE_PICTURES
-    return stored.name in names or stored.keyframe.is_reduced
+def _is_scanners_picture(tiff: tifffile.TiffFile, stored: tifffile.TiffPageSeries) -> bool:
+    if stored.kind == "scn":
+        return is_leica_overview(tiff, stored)
+    named = stored.kind not in ("ome", "shaped") and stored.name in _SIDE_PICTURES
+    return stored is not tiff.series[0] and (named or stored.keyframe.is_reduced)
 
 
 def _needs_rendering(tiff: tifffile.TiffFile) -> bool:
     """A picture whose stored numbers are not what a viewer shows. ImageJ's palettes are LUTs."""
     page = tiff.pages.first
-    if tiff.is_imagej or tiff.is_ome or tiff.pages.is_multipage or page.bitspersample > 8:
+    plain = tiff.series[0].kind in (*_PLAIN, "shaped") and not (tiff.is_imagej or tiff.is_ome)
+    if not plain or tiff.is_metaseries or tiff.pages.is_multipage or page.bitspersample > 8:
         return False
     if page.photometric == PHOTOMETRIC.MINISBLACK:
         return page.samplesperpixel == 2 and bool(_ALPHA & set(page.extrasamples))
@@ -76,35 +108,43 @@ def _is_rgb(page: tifffile.TiffPage) -> bool:
 
 
 def _series(
-    path: Path, tiff: tifffile.TiffFile, number: int, ome: ElementTree.Element | None
+    tiff: tifffile.TiffFile, stored: tifffile.TiffPageSeries, ome: Element | None
 ) -> Series:
-    stored = tiff.series[number]
     page = stored.keyframe
-    if tiff.is_imagej and stored.kind == "generic":
-        raise ValueError("it has fewer planes than its header says")
-    if TiffArray.suits(stored):
-        levels: list[Sliceable] = [
-            TiffArray(path, tiff, number, at) for at in range(len(stored.levels))
-        ]
-    elif stored.nbytes > MAX_SEGMENT_BYTES:
-        raise Refused("its pages are not planes, and it is too large to read whole. Save it anew.")
-    else:
-        levels = [stored.asarray()]
-    series = Series(tuple(levels), _axes(stored, levels[-1]), name=stored.name)
+    levels = tiff_levels(tiff, stored, _is_rgb(page))
+    series = Series(levels, _axes(stored, levels[-1]), name=stored.name)
     if page.photometric == PHOTOMETRIC.PALETTE and page.colormap is not None:
         from .pictures import palette_colours
 
         series = replace(series, colours=palette_colours(page.colormap.T[:256] >> 8))
     if ome is not None:
-        return _with_ome(series, ome)
-    if tiff.is_imagej:
-        return _with_imagej(series, tiff.imagej_metadata or {}, page)
-    if tiff.is_svs and (
-        found := re.search(r"\|\s*MPP\s*=\s*([0-9]*[.,]?[0-9]+)", page.description)
-    ):
-        size = found[1].replace(",", "."), "µm"
-        return replace(series, spacing=spacing_from({"Y": size, "X": size})[0])
-    return replace(series, spacing=_tagged_spacing(page))
+        return replace(
+            described(series, *ome_facts(ome)), record=ome.findtext("{*}Description", "")
+        )
+    if header := tiff.imagej_metadata:
+        series = replace(series, record=str(header.get("Info", "")))
+        if stored.kind == "generic":
+            series = _against_header(series, header)
+    sizes, names = dialect_facts(tiff, stored)
+    return described(series, sizes or _tagged_sizes(tiff, page), names)
+
+
+def _against_header(series: Series, header: dict[str, int]) -> Series:
+    """Bio-Formats counts each colour of a page as a plane, and tifffile then finds too few."""
+    shape = series.levels[0].shape
+    counts = {
+        axis: header.get(key, 1)
+        for axis, key in (("T", "frames"), ("Z", "slices"), ("C", "channels"))
+    }
+    planes = math.prod(
+        size for axis, size in zip(series.axes, shape, strict=True) if axis not in "YX"
+    )
+    if planes < max(math.prod(counts.values()), header.get("images", 1)):
+        raise ValueError("it has fewer planes than its header says")
+    stacked = [axis for axis in "TZ" if counts[axis] > 1]
+    if len(stacked) == 1 and series.axes[0] == UNKNOWN and shape[0] == counts[stacked[0]]:
+        return replace(series, axes=stacked[0] + series.axes[1:])
+    return series
 
 
 def _axes(stored: tifffile.TiffPageSeries, coarsest: Sliceable) -> str:
@@ -128,53 +168,11 @@ def _samples_are_colours(stored: tifffile.TiffPageSeries, axis: int, coarsest: S
     return bool(fourth.min() == fourth.max() != 0)
 
 
-def _tagged_sizes(page: tifffile.TiffPage, x_unit: str | None, y_unit: str | None) -> Sizes:
-    sizes: Sizes = {}
-    for axis, unit in (("Y", y_unit), ("X", x_unit)):
-        pixels, length = page.tags.valueof(f"{axis}Resolution", (0, 0))
-        sizes[axis] = length / pixels if pixels else None, unit
-    return sizes
-
-
-def _tagged_spacing(page: tifffile.TiffPage) -> dict[str, float]:
+def _tagged_sizes(tiff: tifffile.TiffFile, page: tifffile.TiffPage) -> Sizes:
     unit = {2: "inch", 3: "cm", 4: "mm", 5: "µm"}.get(page.resolutionunit)
-    spacing, calibrated = spacing_from(_tagged_sizes(page, unit, unit))
-    measured = calibrated and all(size < _LARGEST_TAGGED_PIXEL for size in spacing.values())
-    return spacing if measured else {}
-
-
-def _with_imagej(series: Series, metadata: dict[str, Any], page: tifffile.TiffPage) -> Series:
-    unit = metadata.get("unit")
-    sizes = _tagged_sizes(page, unit, metadata.get("yunit", unit))
-    if "Z" in series.axes:  # ImageJ leaves out a spacing of 1.
-        sizes["Z"] = abs(metadata.get("spacing", 1)), metadata.get("zunit", unit)
-    spacing, calibrated = spacing_from(sizes) if unit else (_tagged_spacing(page), True)
-    # Each page has a label; they name the channels only if they repeat with them.
-    labels = metadata.get("Labels", [])
-    names = labels[: metadata.get("channels", 1)] if isinstance(labels, list) else []
-    repeated = bool(names) and labels == names * (len(labels) // len(names))
-    return replace(
-        series,
-        spacing=spacing,
-        calibrated=calibrated,
-        channel_names=tuple(name.split("\n")[0] for name in names) if repeated else (),
-        record=str(metadata.get("Info", "")),
-    )
-
-
-def _with_ome(series: Series, image: ElementTree.Element) -> Series:
-    (pixels,) = image.findall("{*}Pixels")
-    spacing, calibrated = spacing_from(
-        {
-            axis: (pixels.get(f"PhysicalSize{axis}"), pixels.get(f"PhysicalSize{axis}Unit", "µm"))
-            for axis in "ZYX"
-            if axis in series.axes
-        }
-    )
-    return replace(
-        series,
-        spacing=spacing,
-        calibrated=calibrated,
-        channel_names=tuple(each.get("Name", "") for each in pixels.findall("{*}Channel")),
-        record=image.findtext("{*}Description", ""),
-    )
+    spacing, calibrated = spacing_from(tagged_sizes(page, unit, unit))
+    sizes: Sizes = {axis: (size, "µm") for axis, size in spacing.items()}
+    if not calibrated or max(spacing.values(), default=0) >= _LARGEST_TAGGED_PIXEL:
+        return {}
+    # Where it knows no size, Bio-Formats has written 1 µm.
+    return unless_default(sizes) if "Bio-Formats" in tiff.pages.first.software else sizes

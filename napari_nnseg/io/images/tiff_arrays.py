@@ -7,7 +7,7 @@ import math
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, partial
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -17,8 +17,11 @@ import tifffile
 from cachetools import LRUCache, cached
 
 from ...core.blocks import Array
-from ..refusals import Refused, reading
-from .arrays import LazyArray, as_slices
+from ...data.arrays import Sliceable
+from ..refusals import Refused
+from .arrays import LazyArray, Raw, as_slices, check_length
+from .file_arrays import Stamp, check_unchanged, stamp_of
+from .gaps import Gaps, blank_value
 
 #: A tile or strip is decoded whole.
 MAX_SEGMENT_BYTES = 2**31
@@ -29,31 +32,46 @@ _TILE_CACHE_BYTES, _STRIP_CACHE_BYTES = 64 * 2**20, 384 * 2**20
 @dataclass(eq=False)
 class _Page:
     path: Path
-    stamp: tuple[int, int]
+    stamp: Stamp
     offsets: Sequence[int]
     counts: Sequence[int]
     tables: bytes | None
 
 
-def _stamp(path: Path) -> tuple[int, int]:
-    status = path.stat()
-    return status.st_size, status.st_mtime_ns
+def tiff_levels(
+    tiff: tifffile.TiffFile, stored: tifffile.TiffPageSeries, rgb: bool
+) -> tuple[Sliceable, ...]:
+    """The levels of a series, finest first. They hold no open file."""
+    levels = tuple(_level(tiff, level, rgb) for level in stored.levels)
+    # A scanner fills the tiles that it left out when it makes the coarser levels.
+    if isinstance(finest := levels[0], _Segments) and (boxes := finest.scanned()) is not None:
+        y = finest.y
+        for level in (each for each in levels if isinstance(each, LazyArray)):
+            level.gaps = Gaps(level.shape, y, boxes, finest.shape[y : y + 2])
+    return levels
 
 
-class TiffArray(LazyArray):
-    """It holds no open file, and is pickled as its path."""
+def _level(tiff: tifffile.TiffFile, stored: tifffile.TiffPageSeries, rgb: bool) -> Sliceable:
+    key = stored.keyframe
+    if stored.dataoffset is not None and key.parent is tiff:
+        dtype = np.dtype(stored.dtype).newbyteorder(tiff.byteorder)
+        return Raw(Path(tiff.filehandle.path), stored.dataoffset, stored.shape, dtype)
+    page = key.shaped[2:] if key.shaped[-1] > 1 else key.shaped[2:4]
+    if tuple(stored.shape[-len(page) :]) == page and key.tiledepth == key.imagedepth == 1:
+        return _Segments(stored, rgb)
+    if stored.nbytes > MAX_SEGMENT_BYTES:
+        raise Refused("its pages are not planes, and it is too large to read whole. Save it anew.")
+    return stored.asarray()
 
-    def __init__(self, path: Path, tiff: tifffile.TiffFile, series: int, level: int) -> None:
-        stored = tiff.series[series].levels[level]
+
+class _Segments(LazyArray):
+    """Its last axes are those of the file's pages."""
+
+    def __init__(self, stored: tifffile.TiffPageSeries, rgb: bool) -> None:
         key = stored.keyframe
-        self._source = path, series, level, _stamp(path)
         self.shape, self.dtype = tuple(stored.shape), np.dtype(stored.dtype)
-        self._y = len(self.shape) - (3 if key.shaped[-1] > 1 else 2)
-        self._raw_dtype = self.dtype.newbyteorder(tiff.byteorder)
-        self._raw_offset = stored.dataoffset if key.parent is tiff else None
-        if self._raw_offset is not None:
-            _check_length(self._raw_offset + stored.nbytes, path.stat().st_size)
-            return
+        self.y = len(self.shape) - (3 if key.shaped[-1] > 1 else 2)
+        self._blank = blank_value(self.dtype, rgb)
         self._segment = (
             (key.tilelength, key.tilewidth) if key.is_tiled else (key.rowsperstrip, key.imagewidth)
         )
@@ -68,36 +86,27 @@ class TiffArray(LazyArray):
         self._decode = partial(key.decode, jpegheader=key.jpegheader)
         self._decoded = _cached_tile if key.is_tiled else _cached_strip
 
-    @staticmethod
-    def suits(stored: tifffile.TiffPageSeries) -> bool:
-        """Whether the array's last axes are those of the file's pages, or need no decoding."""
-        key = stored.keyframe
-        page = key.shaped[2:] if key.shaped[-1] > 1 else key.shaped[2:4]
-        usual = tuple(stored.shape[-len(page) :]) == page and key.tiledepth == 1
-        return (usual and key.imagedepth == 1) or stored.dataoffset is not None
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return _reopened, self._source
-
-    def __dask_tokenize__(self) -> tuple[Any, ...]:
-        return self._source
+    def scanned(self) -> Array | None:
+        """(n, 4): top, left, bottom and right of the segments that any page has; None for all."""
+        (height, width), plane = self._segment, self.shape[self.y : self.y + 2]
+        grid = -(-plane[0] // height), -(-plane[1] // width)
+        present = np.zeros(grid, bool)
+        for page in self._pages:
+            stored = np.zeros(self._layers * present.size, bool)
+            found = np.logical_and(page.offsets, page.counts)[: len(stored)]
+            stored[: len(found)] = found
+            present |= stored.reshape(-1, *grid).any(axis=0)
+            if present.all():
+                return None
+        corners = np.argwhere(present) * self._segment
+        return np.hstack([corners, corners + self._segment])
 
     def read(self, spans: Sequence[range]) -> Array:
-        path, _, _, stamp = self._source
-        with reading(path, "a TIFF image"):
-            if self._raw_offset is None:
-                return self._assembled(spans)
-            _check_unchanged(path, stamp)
-            # Mapped afresh, so that what has been read does not stay in this process's memory.
-            mapped = np.memmap(path, self._raw_dtype, "r", self._raw_offset, self.shape)
-            return np.array(mapped[as_slices(spans)], self.dtype)
-
-    def _assembled(self, spans: Sequence[range]) -> Array:
-        y, (height, width) = self._y, self._segment
+        y, (height, width) = self.y, self._segment
         down, across = -(-self.shape[y] // height), -(-self.shape[y + 1] // width)
         samples = as_slices(spans)[-1] if len(spans) > y + 2 else 0
         pieces = list(product(_pieces(spans[y], height), _pieces(spans[y + 1], width)))
-        result = np.zeros([len(span) for span in spans], self.dtype)
+        result = np.full([len(span) for span in spans], self._blank, self.dtype)
         planes = result.reshape(-1, *result.shape[y:])
         for plane, at in zip(planes, product(*spans[:y]), strict=True):
             page, layer = divmod(int(np.ravel_multi_index(at, self.shape[:y])), self._layers)
@@ -127,8 +136,8 @@ def _located(page: tifffile.TiffPage | tifffile.TiffFrame | None) -> _Page:
             "one folder, under their own names."
         )
     path = Path(page.parent.filehandle.path)
-    stamp = _stamp(path)
-    _check_length(max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))), stamp[0])
+    stamp = stamp_of(path)
+    check_length(max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))), stamp[0])
     return _Page(path, stamp, page.dataoffsets, page.databytecounts, page.jpegtables)
 
 
@@ -136,7 +145,7 @@ def _decoded(page: _Page, segment: int, decode: Callable[..., Any]) -> Array | N
     """(1, rows, columns, samples), or None where a scanner left the tile out."""
     if segment >= len(page.offsets) or not (page.offsets[segment] and page.counts[segment]):
         return None
-    _check_unchanged(page.path, page.stamp)
+    check_unchanged(page.path, page.stamp)
     with page.path.open("rb", buffering=0) as file:
         file.seek(page.offsets[segment])
         encoded = file.read(page.counts[segment])
@@ -150,21 +159,3 @@ def _cached(budget: int) -> Callable[..., Array | None]:
 
 
 _cached_tile, _cached_strip = _cached(_TILE_CACHE_BYTES), _cached(_STRIP_CACHE_BYTES)
-
-
-def _check_length(needed: int, length: int) -> None:
-    if needed > length:
-        raise ValueError(f"it is cut short, at {length:,} of {needed:,} bytes")
-
-
-def _check_unchanged(path: Path, stamp: tuple[int, int]) -> None:
-    if _stamp(path) != stamp:
-        raise Refused("it has changed since it was opened. Open it again.")
-
-
-@lru_cache(16)  # A worker is sent the same levels with every tile.
-def _reopened(path: Path, series: int, level: int, stamp: tuple[int, int]) -> TiffArray:
-    with reading(path, "a TIFF image"), tifffile.TiffFile(path) as tiff:
-        # Another machine's copy may have another date.
-        _check_unchanged(path, (stamp[0], _stamp(path)[1]))
-        return TiffArray(path, tiff, series, level)

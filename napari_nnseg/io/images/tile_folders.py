@@ -13,7 +13,7 @@ from ...pipeline.errors import message_for
 from ...pipeline.measuring.areas import class_areas
 from ...pipeline.model.model import Model
 from ...pipeline.tiling.tiles import in_parallel
-from .opening import image_files, is_zarr
+from .folders import image_files, is_folder, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,10 +21,7 @@ if TYPE_CHECKING:
 
 def class_folders(folder: Path) -> list[Path]:
     """The folders directly inside one, in order of name."""
-    if not folder.is_dir() or is_zarr(folder):
-        return []
-    inside = (each for each in folder.iterdir() if not each.name.startswith("."))
-    return sorted(each for each in inside if each.is_dir() and not is_zarr(each))
+    return sorted(listing(folder)[1]) if is_folder(folder) else []
 
 
 def tiles_by_class(folder: Path) -> list[tuple[Path, LabelClass]]:
@@ -49,11 +46,7 @@ def tile_files(paths: Sequence[Path]) -> list[Path]:
 
 def has_only_folders(path: Path) -> bool:
     """Whether a folder has subfolders, and no images of its own."""
-    try:
-        image_files(path)
-    except ValueError:
-        return bool(class_folders(path))
-    return False
+    return bool(class_folders(path)) and not listing(path)[0]
 
 
 def classify_files(

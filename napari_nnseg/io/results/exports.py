@@ -13,7 +13,7 @@ from ...core.method import Progress
 from ...data.image import Image
 from ...pipeline.atomic import replacing
 from ...pipeline.tiling.result import Layout, Result
-from ..images.opening import is_zarr
+from ..images.formats import is_zarr
 
 # By suffix, the format's name, and its module and writer, which are imported when needed. A longer
 # suffix stands before the one that it ends in.

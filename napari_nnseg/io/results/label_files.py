@@ -17,7 +17,8 @@ from ...data.classes import MAX_CLASS_ID, MAX_CLASSES, LabelClass, check_classes
 from ...data.image import Image
 from ...data.windows import Tile
 from ...pipeline.tiling.result import Layout, Result
-from ..images.opening import likely_axes, one_series, stored_series
+from ..images.formats import stored_series
+from ..images.opening import likely_axes, one_series
 from ..images.series import RECORD_KEY, UNKNOWN, Series
 from ..refusals import Refused, reading
 from .hyperstack import RECORD_VERSION, Hyperstack, Json

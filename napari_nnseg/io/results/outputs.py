@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Unpack
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
-from ...data.annotations import AnnotationsLike
+from ...data.annotations import Annotations, AnnotationsLike
 from ...data.image import Image, ImageLike
 from ...pipeline.measuring.areas import class_areas
 from ...pipeline.measuring.labels import ClassChoice, LabelFacts, LabelsLike, as_result
 from ...pipeline.measuring.objects import measure_objects
 from ...pipeline.objects.splitting import MAX_SPLIT_PIXELS
+from ...pipeline.prediction.corrections import corrected
 from ...pipeline.prediction.prediction import LABELS, Prediction
 from ...pipeline.tiling.result import Result
 from ...pipeline.tiling.stored import stored
@@ -91,6 +92,7 @@ def write_outputs(
     overwrite: bool = False,
     progress: Progress | None = None,
     executor: Executor | None = None,
+    corrections: Annotations | None = None,
 ) -> Tables:
     """Write a model's outputs for one image, and measure its labels, which are computed once.
 
@@ -102,6 +104,8 @@ def write_outputs(
         Which tables to make.
     executor : Executor
         Computes the tiles; by default, this machine's threads do.
+    corrections : Annotations
+        They lie over the labels, in their file and in the tables.
 
     Returns
     -------
@@ -109,10 +113,11 @@ def write_outputs(
         With the notes on the files too.
     """
     tables, files = Tables(), dict(files)
-    if measuring.areas or measuring.objects:
+    if measuring.areas or measuring.objects or (corrections and LABELS in files):
         # Labelling takes most of the time, and each other output about as long again.
         first = 1 / (1 + len(files.keys() - {LABELS}))
         labels = stored(prediction.result(), part_of(progress, 0, 0.7 * first), executor)
+        labels = corrected(labels, corrections)
         tables = measuring.of(labels, prediction.image, part_of(progress, 0.7 * first, 0.9 * first))
         if path := files.pop(LABELS, None):
             write_result(labels, path, overwrite, part_of(progress, 0.9 * first, first))

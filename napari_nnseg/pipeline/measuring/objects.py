@@ -52,7 +52,7 @@ def measure_objects(
     image : array or Image
         For the mean, minimum and maximum of each channel. ``model.on(image)`` brings its own.
     min_size : int
-        Leave out objects with fewer pixels (voxels, in a stack).
+        Leave out objects with fewer pixels (voxels, in a stack) of the full-size image.
     split : bool
         Cut objects at their narrow necks, so that nuclei that touch count separately.
     regions : Annotations or array

@@ -37,7 +37,7 @@ _JOINING_SHARE = 0.2
 class Numbering:
     """How labels become objects: pixels of one label that share sides, in a plane or through Z."""
 
-    #: Objects with fewer pixels (voxels, in a stack) are left out.
+    #: Objects with fewer pixels (voxels, in a stack) of the full-size image are left out.
     min_size: float = 0
     #: Cut objects at their narrow necks.
     split: bool = False
@@ -118,7 +118,9 @@ def cut(numbering: Numbering, volume: Volume, z: int, window: Window, labels: Ar
         labels = labels * (labels != id)
     runs = connected_runs(labels[0])
     pieces = pieces_of(runs, labels, (z, window[0].start, window[1].start), volume.shape)
-    kept = np.append(False, (pieces["pixels"] >= numbering.min_size) | (volume.shape[0] > 1))
+    kept = np.append(
+        False, (volume.reach(pieces["pixels"], numbering.min_size)) | (volume.shape[0] > 1)
+    )
     # Specks that cannot grow past this tile go now, or a noisy slide's would fill the memory.
     if not kept[1:].all():
         rim = np.concatenate(Rim.of(runs.values.repeat(runs.lengths).reshape(labels.shape[1:])))
@@ -157,7 +159,7 @@ def join(
 
     def in_order(objects: Pieces, before: int) -> Pieces:
         order = np.argsort(objects["first"])
-        order = order[objects["pixels"][order] >= numbering.min_size]
+        order = order[volume.reach(objects["pixels"][order], numbering.min_size)]
         ids = np.zeros(len(objects), ID_TYPE)
         ids[order] = np.arange(len(order)) + before + 1
         store.renumber(ids, since)

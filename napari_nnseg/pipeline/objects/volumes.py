@@ -1,11 +1,13 @@
 """Labels as the (Z, Y, X) volumes that objects run through: one for each time point."""
 
+import math
 from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ...core.blocks import Window
+from ...core.blocks import Integers, Window
 from ...core.outputs import OutputKind
 from ...data.windows import Tile, split, whole
 from ..tiling.result import Layout, Result
@@ -17,6 +19,7 @@ class Volume(NamedTuple):
     layout: Layout
     tile_shape: tuple[int, int]
     spacing: Mapping[str, float]
+    full_shape: tuple[int, int]
     #: The index along each axis that keeps objects apart.
     at: dict[str, int]
 
@@ -24,6 +27,10 @@ class Volume(NamedTuple):
     def shape(self) -> tuple[int, int, int]:
         """Along Z, Y and X."""
         return 1 if "Z" in self.at else self.layout.sizes.get("Z", 1), *self.layout.plane_shape
+
+    def reach(self, pixels: Integers, size: float) -> NDArray[np.bool_]:
+        """Whether these many of its pixels cover ``size`` pixels of the full-size image."""
+        return pixels * (math.prod(self.full_shape) / math.prod(self.layout.plane_shape)) >= size
 
     def tile(self, z: int, window: Window) -> Tile:
         """A window of one of its planes, as a tile of the result."""
@@ -42,6 +49,12 @@ def volumes_of(result: Result) -> list[Volume]:
     flat = layout.kind is OutputKind.OBJECTS and bool(result.classes)
     apart = [axis for axis in layout.plane_axes if axis != "Z" or flat]
     return [
-        Volume(layout, result.tile_shape, result.spacing, dict(zip(apart, index, strict=True)))
+        Volume(
+            layout,
+            result.tile_shape,
+            result.spacing,
+            result.full_shape,
+            dict(zip(apart, index, strict=True)),
+        )
         for index in np.ndindex(*(layout.sizes[axis] for axis in apart))
     ]

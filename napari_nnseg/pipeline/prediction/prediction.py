@@ -233,6 +233,8 @@ class Prediction:
             if self.image.dtype.kind == "f":  # Resampling filled in the missing pixels.
                 known = np.isfinite(self.image.read(*tile, self.level)).all(axis=0)
                 results = [values * known for values in results]
+            if (gaps := self.image.gaps(*tile, self.level)) is not None:
+                results = [values * ~gaps for values in results]
         return results
 
     def _outputs(self, block: Block, outputs: Sequence[str]) -> list[Array]:

@@ -293,6 +293,8 @@ class Reader:
         kept, centre = relative(window, wider), planes.index(plane)
         read = [patched(self.grid.read(each, wider)) for each in planes]
         missing = read[centre][1]
+        if (gaps := self.grid.gaps(plane, wider)) is not None:
+            missing = gaps if missing is None else missing | gaps
         return Stack(
             [values[:, *kept] for values, _ in read],
             centre,

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from ...core.blocks import Array, Context, Window
-from ...data.coordinates import rescaled
+from ...data.coordinates import nearest, rescaled
 from ...data.image import Image
 from ...data.windows import Plane, grown, shape_of, split, whole
 
@@ -74,6 +74,15 @@ class Grid:
         per_row = self.image.n_channels * math.prod(shape_of(self.source(window))) / height
         strips = split(window, (max(int(_STRIP_VALUES / per_row), 16), width))
         return np.concatenate([self._resampled(plane, strip) for strip in strips], axis=1)
+
+    def gaps(self, plane: Plane, window: Window) -> Array | None:
+        """(rows, columns): as `Image.gaps`, under the centres of the grid's pixels."""
+        source = rescaled(window, self.shape, self.level_shape)
+        if (gaps := self.image.gaps(plane, source, self.level)) is None:
+            return None
+        sides = zip(window, self.shape, self.level_shape, source, strict=True)
+        under = (nearest(np.r_[span], size, fine) - read.start for span, size, fine, read in sides)
+        return gaps[np.ix_(*under)]
 
     def _resampled(self, plane: Plane, window: Window) -> Array:
         source = self.source(window)

@@ -17,16 +17,20 @@ from ..._version import __version__
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
-from ...data.annotations import AnnotationsLike, as_annotations
+from ...data.annotations import Annotations, AnnotationsLike, as_annotations
 from ...data.image import as_image
 from ...io.annotations.files import read_annotations
-from ...io.images.opening import read_image
+from ...io.images.digests import WHOLE_DIGEST_BYTES, digest, digest_of
+from ...io.images.finding import ImageFiles
+from ...io.images.folders import is_folder
+from ...io.images.formats import located
+from ...io.results.label_files import read_labels
 from ...io.results.outputs import Measuring, write_outputs
 from ...io.results.tables import write_table
+from ...pipeline.measuring.labels import as_result
 from ...pipeline.model.model import Model
 from ...pipeline.prediction.prediction import LABELS, Prediction
-from .ledger import digest, digest_of
-from .names import annotations_for, is_folder
+from .names import annotations_for
 
 OBJECTS = "objects"
 #: Annotations, a mask or their file, for all images; or a folder with a file for each.
@@ -37,6 +41,7 @@ class Outcome(NamedTuple):
     """What one input gave, beside its files."""
 
     source_digest: str
+    source_content: str
     rows: list[dict[str, Any]]
     notes: list[str]
 
@@ -56,6 +61,8 @@ class Job:
     measuring: Measuring
     outputs: tuple[str, ...]
     suffix: str
+    #: By the `located` path of any file of an image.
+    corrections: Mapping[Path, Annotations]
 
     @cached_property
     def study(self) -> str:
@@ -63,12 +70,28 @@ class Job:
         drawn = [_digest_of_marks(each) for each in (self.within, self.regions)]
         return digest_of([self.model.digest, self.measuring.ignore, drawn])
 
-    def recipe(self, source: Path) -> str:
+    def recipe(self, source: ImageFiles) -> str:
         """A digest of all that an input's labels and rows depend on, but for its pixels."""
         folders = (each for each in (self.within, self.regions) if is_folder(each))
         drawn = [digest(annotations_for(source, folder)) for folder in folders]
         reading = [self.axes and self.axes.upper(), self.series, self.pixel_size, self.spacing]
-        return digest_of([self.study, reading, drawn])
+        joined = (
+            [source.file_set.axes, *dict(source.file_set.parts).values()] if source.file_set else []
+        )
+        return digest_of([self.study, reading, drawn, *joined])
+
+    def corrections_for(self, source: ImageFiles) -> Annotations | None:
+        """What was painted over an input's labels, if the caller said."""
+        files = (located(file) for file in source.files if self.corrections)
+        return next((self.corrections[file] for file in files if file in self.corrections), None)
+
+    def corrections_digest(self, source: ImageFiles) -> str | None:
+        """None if the caller did not say, and "" for no corrections."""
+        if (given := self.corrections_for(source)) is None:
+            return None
+        return (
+            digest_of(_digest_of_marks(given)) if given.shapes or given.painted is not None else ""
+        )
 
     def file_name(self, stem: str, output: str) -> str:
         """What one output of the input with that stem is called."""
@@ -89,47 +112,62 @@ class Job:
             files[self.file_name(stem, OBJECTS)] = f"min_size={how.min_size:g} split={how.split}"
         return files
 
-    def bound(self, source: Path) -> Prediction:
+    def bound(self, source: ImageFiles) -> Prediction:
         """The model on an input."""
-        image = read_image(source, self.axes, self.series)
+        image = source.open(self.axes, self.series)
         image = as_image(image, None, self.pixel_size, self.spacing)
         return self.model.on(image, within=_marks_for(source, self.within))
 
     def write(
         self,
-        source: Path,
+        source: ImageFiles,
         stem: str,
         folder: Path,
         progress: Progress,
         executor: Executor | None,
         max_bytes: float = math.inf,
+        edited: Path | None = None,
     ) -> Outcome | None:
-        """Does nothing if the results would hold more than ``max_bytes`` before compression."""
+        """Does nothing if the results would hold more than ``max_bytes`` before compression.
+
+        ``edited`` is a file of labels to measure, in place of writing the model's.
+        """
         # Taken first, so that a file that changes meanwhile is not later thought finished.
-        source_digest = digest(source)
+        dated = source.digest(dated=True)
+        content = source.digest() if source.size() > WHOLE_DIGEST_BYTES else dated
         prediction, regions = self.bound(source), _marks_for(source, self.regions)
         layouts = map(prediction.layout, (LABELS, *self.outputs))
         if sum(math.prod(each.shape) * each.dtype.itemsize for each in layouts) > max_bytes:
             return None
         files = {name: folder / self.file_name(stem, name) for name in (LABELS, *self.outputs)}
         measuring = replace(self.measuring, regions=regions)
-        tables = write_outputs(prediction, files, measuring, False, progress, executor)
+        if edited:
+            del files[LABELS]
+            write_outputs(prediction, files, Measuring(), False, progress, executor)
+            labels, image = as_result(read_labels(edited), prediction.image, self.model.classes)
+            tables = measuring.of(labels, image, progress)
+            tables.notes.append(f"{edited.name} has changes by hand, and is measured as it stands.")
+        else:
+            painted = self.corrections_for(source)
+            tables = write_outputs(prediction, files, measuring, False, progress, executor, painted)
         if tables.objects is not None:
             tables.objects.insert(0, "file", source.name)
             write_table(tables.objects, folder / self.file_name(stem, OBJECTS))
         assert tables.areas is not None
         rows = tables.areas.assign(version=__version__).to_dict("records")
-        return Outcome(source_digest, rows, tables.notes)
+        return Outcome(dated, content, rows, tables.notes)
 
     def parcel(
-        self, progress: Progress | None, item: tuple[Path, str, int]
+        self, progress: Progress | None, item: tuple[ImageFiles, str, int]
     ) -> tuple[Outcome, dict[Path, bytes]] | None:
         """A small file's results as bytes, from one thread; None for a large file.
 
         Only the caller writes among the results, so a worker that dies leaves nothing there.
         """
         source, stem, max_bytes = item
-        needed = (each for each in (source, self.within, self.regions) if isinstance(each, Path))
+        needed = (
+            each for each in (*source.files, self.within, self.regions) if isinstance(each, Path)
+        )
         if not all(each.exists() for each in needed):  # Not on this worker: the caller must read.
             return None
         with tempfile.TemporaryDirectory(prefix="nnseg-") as name, ThreadPoolExecutor(1) as thread:
@@ -139,7 +177,7 @@ class Job:
             return outcome and (outcome, {f.relative_to(scratch): f.read_bytes() for f in files})
 
 
-def _marks_for(source: Path, given: Drawn) -> AnnotationsLike | None:
+def _marks_for(source: ImageFiles, given: Drawn) -> AnnotationsLike | None:
     if not isinstance(given, Path):
         return given
     return read_annotations(annotations_for(source, given) if is_folder(given) else given)

@@ -1,6 +1,5 @@
 """What a batch has finished, kept in a hidden folder among its results."""
 
-import hashlib
 import json
 import os
 from contextlib import suppress
@@ -8,11 +7,12 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from ...io.images.digests import digest
+from ...io.images.finding import ImageFiles
+from ...io.images.formats import located
 from ...pipeline.atomic import replacing
 
 LEDGER_FOLDER = ".nnseg-batch"
-# Past this, reading a file only to recognise it takes too long: sizes and times stand for it.
-_DIGEST_BYTES = 2**30
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,13 @@ class Record:
     #: By name, each file's digest and the settings that only it depends on. The labels come first.
     files: dict[str, tuple[str, str]]
     rows: list[dict[str, Any]]
+    #: The input's name, and a digest that its copies share. Version 0.1 recorded neither.
+    name: str = ""
+    source_content: str = ""
+    #: A digest of the corrections that lie over its labels, if any do.
+    corrections: str = ""
+    #: The user has changed the labels' file, and the rows are measured from that.
+    edited: bool = False
 
 
 class Ledger:
@@ -52,6 +59,11 @@ class Ledger:
             draft.write_text(json.dumps(asdict(record)), "utf-8")
         self.records[stem] = record
 
+    def forget(self, stem: str) -> None:
+        """Drop a record. Its files stay, and are the user's from now on."""
+        (self.home / f"{stem}.json").unlink()
+        del self.records[stem]
+
     def standing(self) -> dict[str, Record]:
         """The records whose labels are still there."""
         return {
@@ -62,12 +74,12 @@ class Ledger:
 
     def source_of(self, record: Record) -> Path:
         """Where a record's input was."""
-        return (self.folder / record.source).resolve()
+        return located(self.folder / record.source)
 
     def relative(self, source: Path) -> str:
         """An input's path as records hold it."""
         try:
-            return Path(os.path.relpath(source, self.folder)).as_posix()
+            return Path(os.path.relpath(located(source), self.folder)).as_posix()
         except ValueError:  # On another drive.
             return str(source)
 
@@ -88,44 +100,10 @@ def result_files(folder: Path) -> set[str]:
     return {name for record in Ledger(folder).records.values() for name in record.files}
 
 
-def is_unchanged(source: Path, record: Record) -> bool:
-    """Whether an input has the content that its record was made from."""
-    return stamp(source) == record.source_stamp or digest(source) == record.source_digest
-
-
-def size_on_disk(path: Path) -> int:
-    """The bytes in a file or folder."""
-    return sum(file.stat().st_size for _, file in _files(path))
-
-
-def stamp(path: Path) -> str:
-    """Quick to take. It changes whenever the content does, and sometimes when it does not."""
-    found = [(name, file.stat()) for name, file in _files(path)]
-    return digest_of(
-        [(name, s.st_size, s.st_mtime_ns, s.st_ctime_ns, s.st_ino) for name, s in found]
-    )
-
-
-def digest(path: Path) -> str:
-    """Of the content of a file or folder."""
-    files = _files(path)
-    if size_on_disk(path) > _DIGEST_BYTES:
-        return digest_of([(name, f.stat().st_size, f.stat().st_mtime_ns) for name, f in files])
-    parts = []
-    for name, file in files:
-        with file.open("rb") as opened:
-            parts.append((name, hashlib.file_digest(opened, "sha256").hexdigest()))
-    return digest_of(parts) if path.is_dir() else parts[0][1]
-
-
-def digest_of(value: object) -> str:
-    """The SHA-256 of a value as JSON."""
-    return hashlib.sha256(json.dumps(value, sort_keys=True, default=str).encode()).hexdigest()
-
-
-def _files(path: Path) -> list[tuple[str, Path]]:
-    if not path.is_dir():
-        return [("", path)]
-    # Finder and Explorer leave files of their own in any folder that is looked at.
-    inside = (each for each in path.rglob("*") if each.name not in (".DS_Store", "Thumbs.db"))
-    return sorted((each.relative_to(path).as_posix(), each) for each in inside if each.is_file())
+def is_unchanged(image: ImageFiles, record: Record) -> bool:
+    """Whether an input has the content that a record was made from."""
+    if image.stamp() == record.source_stamp or image.digest(dated=True) == record.source_digest:
+        return True
+    # Such a record knows only one file of an OME set, and was misread if the set has a companion.
+    knows_one = not record.source_content and image.files[-1].suffix.lower() != ".ome"
+    return knows_one and len(image.files) > 1 and digest(image.path) == record.source_digest

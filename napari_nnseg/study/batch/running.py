@@ -20,7 +20,11 @@ from typing import TYPE_CHECKING, Any
 
 from ...core.method import Progress
 from ...core.outputs import OutputKind
+from ...data.annotations import Annotations
 from ...io.annotations.files import read_annotations
+from ...io.images.finding import ImageFiles
+from ...io.images.folders import Paths, is_folder
+from ...io.images.formats import located
 from ...io.results.outputs import Measuring
 from ...pipeline.errors import message_for
 from ...pipeline.measuring.labels import ClassChoice, ignored_ids
@@ -30,10 +34,9 @@ from ...pipeline.prediction.prediction import output_kind
 from ...pipeline.tiling.blas import one_blas_thread
 from ...pipeline.tiling.tiles import thread_count
 from .cluster import Cluster, active_cluster
-from .folder import BatchFolder, Task
+from .folder import BatchFolder, Task, locked
 from .job import Drawn, Job, Outcome
-from .ledger import size_on_disk
-from .names import Paths, input_files, is_folder, result_stems
+from .names import input_images, result_stems
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -64,12 +67,15 @@ def predict_files(
     folder: str | PathLike[str],
     *,
     model_name: str = "",
+    subfolders: bool = False,
+    file_pattern: str | None = None,
     axes: str | None = None,
     series: int | None = None,
     pixel_size: float | None = None,
     spacing: Mapping[str, float] | None = None,
     within: Drawn | str = None,
     regions: Drawn | str = None,
+    corrections: Mapping[str | PathLike[str], Annotations] | None = None,
     ignore: ClassChoice = (),
     objects: bool = False,
     min_size: int = 0,
@@ -90,10 +96,17 @@ def predict_files(
     paths : files, or folders of them
     model_name : str
         For the summary, which also has a digest of the model.
+    subfolders : bool
+        Also take the images below the folders.
+    file_pattern : str
+        Joins files into one image, as for `read_image`: "_w{channel}", say.
     axes, series, pixel_size, spacing
         Replace what the files declare.
     within, regions : Annotations, a mask, a file, or a folder with a file named like each image
         Label only ``within`` these; give areas for each of these ``regions``.
+    corrections : dict
+        By an image's path, what was painted over its labels. Results with other corrections are
+        made again; those of an image that is not listed keep what they have.
     ignore, min_size, split
         As for `measure_objects`, whose table is written for each image if ``objects`` is set.
     outputs : names
@@ -125,15 +138,19 @@ def predict_files(
     measuring = Measuring(
         True, objects or split or min_size > 0, None, ignored, min_size, bool(split)
     )
+    painted = {located(path): each for path, each in (corrections or {}).items()}
     reading = axes, series, pixel_size, spacing
-    job = Job(model, *reading, _drawn(within), _drawn(regions), measuring, extra, suffix)
+    job = Job(model, *reading, _drawn(within), _drawn(regions), measuring, extra, suffix, painted)
+    target = Path(folder).expanduser().resolve()
     drawn = [each for each in (job.within, job.regions) if isinstance(each, Path)]
-    sources = [each for each in input_files(paths) if each.resolve() not in drawn]
+    sources, notes = input_images(paths, subfolders, file_pattern, [*drawn, target])
     if not sources:
         raise ValueError("There are no images to label, other than results of earlier batches.")
-    with active_cluster() as cluster:
-        results = BatchFolder(Path(folder).expanduser().resolve(), job, model_name, overwrite)
-        return _Run(results, sources, cluster, progress, on_failure).finished()
+    with active_cluster() as cluster, locked(target, progress):
+        results = BatchFolder(target, job, model_name, overwrite)
+        batch = _Run(results, sources, cluster, progress, on_failure).finished()
+    batch.notes[:0] = notes
+    return batch
 
 
 def _drawn(given: Drawn | str) -> Drawn:
@@ -148,14 +165,14 @@ class _Run:
     def __init__(
         self,
         folder: BatchFolder,
-        sources: Sequence[Path],
+        sources: Sequence[ImageFiles],
         cluster: Cluster | None,
         progress: Progress | None,
         on_failure: Callable[[Path, str], None] | None,
     ) -> None:
         self.folder, self.job, self.cluster = folder, folder.job, cluster
         self.stems = result_stems(sources, folder.ledger, self.job.files)
-        self.stems = {source: self.stems[source] for source in sources}
+        folder.forget_parts(self.stems)
         self.batch = Batch(folder.summary_path)
         self._progress, self._on_failure = progress, on_failure
         self._stopped = threading.Event()
@@ -166,20 +183,22 @@ class _Run:
     def finished(self) -> Batch:
         batch, tasks = self.batch, []
         for source, stem in self.stems.items():
-            with self._alone(source):
+            with self._alone(source.path):
                 self._report(0)
                 if task := self.folder.task(source, stem):
-                    self._sizes[source] = 1 + size_on_disk(source)
+                    self._sizes[source.path] = 1 + source.size()
                     tasks.append(task)
                 else:
-                    batch.skipped.append(source)
+                    batch.skipped.append(source.path)
         self._total = sum(self._sizes.values())
         try:
             for task in self._small_ones(tasks):
-                with self._alone(task.source), self.folder.drafts() as drafts:
-                    report = partial(self._report, size=self._sizes[task.source])
+                with self._alone(task.source.path), self.folder.drafts() as drafts:
+                    report = partial(self._report, size=self._sizes[task.source.path])
                     source = task.source.absolute()
-                    outcome = self.job.write(source, task.stem, drafts, report, self.cluster)
+                    outcome = self.job.write(
+                        source, task.stem, drafts, report, self.cluster, edited=task.edited
+                    )
                     assert outcome is not None
                     self._publish(task, outcome, drafts)
         finally:
@@ -192,6 +211,12 @@ class _Run:
                 f"{len(foreign)} older result(s), such as {foreign[0]}, are of another model or "
                 "other settings. They are still in the folder, and not in the summary."
             )
+        if copies := self.folder.copies():
+            batch.notes.append(
+                f"{len(copies)} image(s) are in the summary more than once, as files with the same "
+                f"content, such as {' and '.join(copies[0][:2])}. If that is a copy, delete it and "
+                "its labels."
+            )
         if self._progress:
             self._progress(1.0)
         return batch
@@ -201,7 +226,8 @@ class _Run:
         threads = self.cluster.threads if self.cluster else thread_count()
         if len(tasks) < (2 if self.cluster else max(threads, 2)):
             return tasks
-        waiting, large = deque(tasks), []
+        waiting = deque(task for task in tasks if not task.edited)
+        large = [task for task in tasks if task.edited]
         running: dict[Future[Any], Task] = {}
         with self._executor() as executor:
             work = partial(self.job.parcel, None if self.cluster else self._check)
@@ -209,14 +235,14 @@ class _Run:
                 threads = self.cluster.threads if self.cluster else threads
                 while waiting and len(running) < 2 * threads + 2:
                     task = waiting.popleft()
-                    plenty = 2 * threads * self._sizes[task.source] <= self._total
+                    plenty = 2 * threads * self._sizes[task.source.path] <= self._total
                     limit = _MEDIUM_BYTES if plenty else _SMALL_BYTES
                     running[executor.submit(work, (task.source.absolute(), task.stem, limit))] = (
                         task
                     )
                 for future in wait(running, 0.1, FIRST_COMPLETED).done:
                     task = running.pop(future)
-                    with self._alone(task.source):
+                    with self._alone(task.source.path):
                         if parcel := future.result():
                             self._unpack(task, *parcel)
                         else:
@@ -246,8 +272,8 @@ class _Run:
 
     def _publish(self, task: Task, outcome: Outcome, drafts: Path) -> None:
         self.folder.publish(task, outcome, drafts)
-        self._behind += self._sizes.pop(task.source)
-        self.batch.done.append(task.source)
+        self._behind += self._sizes.pop(task.source.path)
+        self.batch.done.append(task.source.path)
         self.batch.notes += [f"{task.source.name}: {note}" for note in outcome.notes]
 
     @contextmanager

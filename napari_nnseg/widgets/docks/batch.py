@@ -6,7 +6,7 @@ from pathlib import Path
 from magicgui.widgets import CheckBox, ComboBox, LineEdit, PushButton
 from napari import Viewer
 
-from ...io.images.opening import IMAGE_SUFFIXES
+from ...io.images.formats import IMAGE_SUFFIXES
 from ...pipeline.model.model import Model, load
 from ...study.batch.running import SUFFIXES, Batch, predict_files
 from ..panels import dialogs

@@ -1,13 +1,12 @@
 """An `Image` as new layers."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...data.arrays import Sliceable
 from ...data.image import Image
-from ...io.images.arrays import LazyArray, as_slices
+from ...io.images.arrays import View
 from .new_marks import LayerData
 from .source import AXES
 
@@ -48,35 +47,22 @@ def image_layers(image: Image) -> list[LayerData]:
     return layers
 
 
-def _level(data: Any, stored: str, axes: str, channel: int) -> Any:
-    if not isinstance(data, np.ndarray):
-        return _Reordered(data, stored, axes, channel)
-    kept = [axis for axis in stored if axis in axes]
-    values = data[tuple(slice(None) if axis in axes else channel for axis in stored)]
-    return values.transpose([kept.index(axis) for axis in axes])
+def _level(data: Sliceable, stored: str, axes: str, channel: int) -> Sliceable:
+    """With its axes in napari's order; one channel of it, if ``axes`` has no C."""
+    view = _Chunked(data, [stored.index(axis) for axis in axes], channel)
+    view.chunks = tuple(_CHUNK if axis in "YX" else 1 for axis in axes)
+    return view[...] if isinstance(data, np.ndarray) else view
 
 
-def _limits(level: Any, axes: str) -> tuple[float, float]:
+class _Chunked(View):
+    #: napari reads out to the edges of chunks, and so less often during a pan.
+    chunks: tuple[int, ...]
+
+
+def _limits(level: Sliceable, axes: str) -> tuple[float, float]:
     """From the middle of the middle plane."""
     reach = {"Y": 1024, "X": 1024, "S": 3}
     middle = [(n // 2, reach.get(axis, 0)) for axis, n in zip(axes, level.shape, strict=True)]
     values = np.asarray(level[tuple(slice(max(at - r, 0), at + r + 1) for at, r in middle)], float)
     values = np.append(values[np.isfinite(values)], [] if np.isfinite(values).any() else 0)
     return values.min(), values.max() if np.ptp(values) else values.min() + 1
-
-
-class _Reordered(LazyArray):
-    """A lazy array with its axes in napari's order; one channel of it, if ``axes`` has no C."""
-
-    def __init__(self, data: Any, stored: str, axes: str, channel: int) -> None:
-        self._data, self._stored, self._axes, self._channel = data, stored, axes, channel
-        self.shape = tuple(data.shape[stored.index(axis)] for axis in axes)
-        self.dtype = np.dtype(data.dtype)
-        # napari reads out to the edges of chunks, and so less often during a pan.
-        self.chunks = tuple(_CHUNK if axis in "YX" else 1 for axis in axes)
-
-    def read(self, spans: Sequence[range]) -> NDArray[Any]:
-        index = dict(zip(self._axes, as_slices(spans), strict=True))
-        one = slice(self._channel, self._channel + 1)
-        values = np.asarray(self._data[tuple(index.get(axis, one) for axis in self._stored)])
-        return _level(values, self._stored, self._axes, 0)

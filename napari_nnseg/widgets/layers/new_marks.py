@@ -1,6 +1,7 @@
 """New layers of marks, laid on an image's own pixels."""
 
 import math
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,8 @@ _LARGEST_STROKES = 2**29
 
 
 def marks_layer(source: Source, annotations: Annotations, strokes: bool = False) -> LayerData:
-    dims = source.label_dims
+    dims, sizes = source.label_dims, dict(zip(source.axes, source.layer.data.shape, strict=True))
+    annotations = replace(annotations, shapes=tuple(each.on(sizes) for each in annotations.shapes))
     if strokes or annotations.painted is not None:
         data, keywords, kind = _strokes_layer(annotations, source.image(), dims)
     else:

@@ -11,7 +11,8 @@ from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
 from ...io.annotations.files import SHAPE_SUFFIXES, read_annotations, write_annotations
-from ...io.images.opening import PICTURE_SUFFIXES, read_image
+from ...io.images.formats import PICTURE
+from ...io.images.opening import read_image
 from ...io.images.tile_folders import class_folders, tiles_by_class
 from ...io.results.exports import picture_sizes, write_result
 from ...pipeline.model.model import Model, load
@@ -128,7 +129,7 @@ class Files:
         def work(progress: Progress) -> str:
             result = get_result(progress)
             write_result(result, path, overwrite=True, progress=progress)
-            if kind is not OutputKind.PICTURE or path.suffix.lower() not in PICTURE_SUFFIXES:
+            if kind is not OutputKind.PICTURE or path.suffix.lower() not in PICTURE.suffixes:
                 return ""
             size, original = picture_sizes(result, prediction.image, path.suffix)
             return f" It takes {size:,} bytes; the original, {original:,} ({original / size:.1f}×)."

@@ -1,0 +1,1 @@
+"""Readers whose libraries come with an extra. `formats` imports each when a file needs it."""
