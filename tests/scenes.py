@@ -1,10 +1,12 @@
 """Small generated images with known labels."""
 
 import numpy as np
+from scipy import ndimage
 
-from napari_nnseg.core.registry import METHODS
+from napari_nnseg.core.registry import METHODS, method_named
 
 EVERY_METHOD = list(METHODS)
+SUPERVISED = [name for name in METHODS if method_named(name).supervised]
 
 
 def discs(shape=(96, 112), channels=None, noise=10, seed=0):
@@ -36,3 +38,28 @@ class Watched:
     def __getitem__(self, index):
         self.reads.append(self.array[index].size)
         return self.array[index]
+
+
+def tissue(seed=0, shape=(256, 320)):
+    """Purple glands in pink stroma, both with texture, as RGB uint8; marks, and the truth."""
+    rng, (y, x) = np.random.default_rng(seed), np.indices(shape)
+    truth = np.where(np.hypot(y % 128 - 64, x % 160 - 80) < 46, 2, 1).astype(np.uint8)
+    grain = ndimage.gaussian_filter(rng.normal(0, 1, shape), 2)
+    colours = np.array([(0, 0, 0), (215, 150, 190), (140, 90, 170)])[truth]
+    image = colours * (1 + 0.08 * grain / grain.std())[..., None] + rng.normal(0, 2, colours.shape)
+    marks = np.zeros(shape, np.uint8)
+    marks[4:24, 4:30] = marks[116:140, 146:172] = 1
+    marks[50:76, 66:92] = marks[180:204, 228:252] = 2
+    return image.clip(0, 255).astype(np.uint8), marks, truth
+
+
+def nuclei(count=40, seed=0, offset=130):
+    """Up to 40 nuclei of 12 bits on a camera's offset, marks for all 40, and the truth."""
+    y, x = np.indices((400, 640))
+    inside = (np.hypot(y % 80 - 40, x % 80 - 40) < 12) & (y // 80 * 8 + x // 80 < count)
+    light = 20 + 1200 * ndimage.gaussian_filter(inside.astype(float), 1)
+    image = np.random.default_rng(seed).poisson(light) + offset
+    marks = np.zeros(inside.shape, np.uint8)
+    marks[:20, :20] = marks[112:128, 134:160] = 1
+    marks[34:46, 34:46] = marks[114:126, 194:206] = 2
+    return image.clip(0).astype(np.uint16), marks, inside.astype(np.uint8) + 1

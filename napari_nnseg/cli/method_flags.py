@@ -67,7 +67,7 @@ def add_flag(group: _ArgumentGroup, spec: Option, help: str = "") -> None:
     help = help or f"{spec.help} ({rule}default: {spec.default})"
     kind: dict[str, Any] = {"action": BooleanOptionalAction}
     if spec.kind != "bool":
-        choice = spec.kind == "choice"
+        choice = spec.kind in ("choice", "names")
         kind = {"type": str if choice else _number, "metavar": "NAME" if choice else "N"}
     help = help.replace("%", "%%")
     group.add_argument(

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Floats = NDArray[np.float32]
 Integers = NDArray[np.integer]
+Mask = NDArray[np.bool_]
 Window = tuple[slice, slice]
 Features = TypeVar("Features", covariant=True)
 
@@ -125,9 +126,13 @@ class Crop(Block):
     marks : ndarray
         Shaped like the inner pixels. 0 is unmarked, and k is the k-th class. Where there are no
         classes, 1 marks the pixels to learn from.
+    image : int
+        Which training image it comes from, from 0. Images are numbered by their content, and an
+        image's crops stand together.
     """
 
     marks: Integers
+    image: int = 0
 
     @cached_property
     def marked(self) -> Marked:

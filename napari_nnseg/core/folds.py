@@ -1,4 +1,4 @@
-"""Leaving whole marks out of training, to see how a method does on them."""
+"""Leaving whole images or marks out of training, to see how a method does on them."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -15,14 +15,35 @@ FOLDS = 3
 def folds(data: TrainingSet) -> Iterator[tuple[TrainingSet, list[NDArray[np.bool_]]]]:
     """For each fold, what is left to learn from, and which of each `Crop.marked` is held out.
 
-    A class's only mark is never held out.
+    Whole images are held out where `image_folds` finds any. Otherwise whole marks are, but never
+    a class's only one.
     """
-    numbers = _fold_numbers(data.crops)
+    if by_image := image_folds(data):
+        numbers = [np.full(len(c.marked.rows), by_image.get(c.image, -1)) for c in data.crops]
+    else:
+        numbers = _fold_numbers(data.crops)
     for fold in range(FOLDS):
         held = [each == fold for each in numbers]
         if any(each.any() for each in held):
             kept = (_without(*pair) for pair in zip(data.crops, held, strict=True))
             yield replace(data, crops=tuple(crop for crop in kept if crop.marks.any())), held
+
+
+def image_folds(data: TrainingSet) -> dict[int, int]:
+    """The fold that leaves out each image, for those that one can: every class must remain."""
+    has = np.zeros((max(crop.image for crop in data.crops) + 1, data.n_classes), bool)
+    for crop in data.crops:
+        has[crop.image] |= np.bincount(crop.marked.classes, minlength=data.n_classes) > 0
+    remaining, found = np.tile(has.sum(axis=0), (FOLDS, 1)), dict[int, int]()
+    # Images of the same classes take turns, so that each fold gets its share of every class.
+    for image in np.lexsort(has.T).tolist():
+        for fold in np.roll(range(FOLDS), -len(found)).tolist():
+            if (remaining[fold] > has[image]).all():
+                remaining[fold] -= has[image]
+                found[image] = fold
+                break
+    # An image of little more than background says nothing of the other classes.
+    return found if has[list(found)].any(axis=0).sum() >= min(2, data.n_classes) else {}
 
 
 def shares_by_mark(

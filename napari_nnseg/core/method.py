@@ -62,6 +62,8 @@ class Method(ABC):
         Wants neighbouring planes of a volume, as further channels.
     crisp : bool
         Its probabilities are only its labels as masks, so one can be had without the others.
+    steady_scale : bool
+        Wants the intensity scale kept as it is when marks change, so that cached features serve.
     training_pixels : int
         The crops hold about this many pixels at most; past it, they are a sample of the marks.
     """
@@ -72,12 +74,13 @@ class Method(ABC):
     supervised: ClassVar[bool] = True
     uses_depth: ClassVar[bool] = False
     crisp: ClassVar[bool] = False
+    steady_scale: ClassVar[bool] = False
     training_pixels: ClassVar[int] = 8_000_000
     extras: ClassVar[Mapping[str, Extra]] = {}
 
     @classmethod
     def training_context(cls, options: Any) -> Context:
-        """What `fit` needs around the marks. No less than the fitted `context`.
+        """What `fit` needs around the marks.
 
         Parameters
         ----------

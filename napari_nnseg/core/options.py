@@ -1,13 +1,13 @@
 """Typed options with help text, from which every front end builds its controls."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from numbers import Integral, Real
 from typing import Any, Literal, Self
 
 AUTO = "auto"
 #: What an option can hold.
-Value = bool | int | float | str
+Value = bool | int | float | str | tuple[int | str, ...]
 
 
 @dataclass(frozen=True)
@@ -37,12 +37,14 @@ class Option:
     adjustable: bool = False
 
     @property
-    def kind(self) -> Literal["choice", "bool", "int", "float"]:
+    def kind(self) -> Literal["choice", "bool", "int", "float", "names"]:
         """What kind of control it needs."""
         if self.choices:
             return "choice"
         if isinstance(self.default, bool):
             return "bool"
+        if isinstance(self.default, tuple):
+            return "names"
         return "float" if isinstance(self.default, float) else "int"
 
     @property
@@ -53,13 +55,17 @@ class Option:
         return {
             "choice": "one of " + ", ".join(self.choices),
             "bool": "True or False",
+            "names": "names, or positions counted from 0",
             "int": f"a whole number {span}{steps}",
             "float": f"a number {span}",
         }[self.kind] + (f', or "{AUTO}"' if self.auto else "")
 
     def checked(self, value: object) -> Value:
         """Return ``value`` as a plain Python value, or refuse it."""
-        if isinstance(value, str):
+        if self.kind == "names":
+            if (names := _names(value)) is not None:
+                return names
+        elif isinstance(value, str):
             if value in self.choices or (self.auto and value == AUTO):
                 return value
         elif self.kind == "bool":
@@ -73,6 +79,19 @@ class Option:
                 if (number - self.low) % self.step == 0:
                     return int(number)
         raise ValueError(f"{self.name} must be {self.rule}; got {value!r}.")
+
+
+def _names(value: object) -> tuple[int | str, ...] | None:
+    """From one name or position, several, or text with commas between them."""
+    if isinstance(value, str):
+        words = filter(None, map(str.strip, value.split(",")))
+        return tuple(int(word) if word.isdecimal() else word for word in words)
+    parts: list[Any] = (
+        list(value) if isinstance(value, Iterable) else [] if value is None else [value]
+    )
+    if all(isinstance(each, str | Integral) and not isinstance(each, bool) for each in parts):
+        return tuple(each if isinstance(each, str) else int(each) for each in parts)
+    return None
 
 
 def option(default: Value, help: str, **limits: object) -> Any:

@@ -69,7 +69,7 @@ class Image:
 
     @property
     def n_channels(self) -> int:
-        """Transparency is not counted: it is never read."""
+        """Transparency is not counted."""
         return self.sizes.get("C", 1) * (3 if "S" in self.axes else 1)
 
     @property
@@ -151,6 +151,14 @@ class Image:
             return None
         found = read_window(gaps, self.axes, self.index(plane, window) | {"S": slice(1)})
         return np.asarray(found.all(axis=0)) if found.any() else None
+
+    def transparent(self, plane: Plane, window: Window, level: int = 0) -> Array | None:
+        """(rows, columns): where a window is wholly transparent; None if it is nowhere."""
+        if self.sizes.get("S") != 4:
+            return None
+        index = self.index(plane, window) | {"S": slice(3, 4)}
+        alpha = read_window(self.levels[level], self.axes, index)
+        return None if alpha.all() else np.logical_not(alpha.any(axis=0))
 
 
 #: What users may pass as an image: also an array, or a pyramid of them with the finest first.

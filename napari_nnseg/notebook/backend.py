@@ -151,7 +151,7 @@ class Backend:
     def _send_settings(self) -> None:
         setup = self.document.setup
         kind = method_named(setup.method)
-        specs = (*kind.options.specs(), *TrainingSettings.specs())
+        specs = (*kind.options.specs(), *(s for s in TrainingSettings.specs() if s.kind != "names"))
         message = {
             "type": "settings",
             "methods": list(METHODS),

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..core.method import Method, Report
 from ..core.options import Value
 from ..data.classes import LabelClass
+from .familiarity import Familiarity
 from .preprocessing.recipe import Preprocessing
 
 
@@ -27,6 +28,8 @@ class Recipe:
         In order of id, including any that had no marks.
     ids : tuple of int
         The id behind each of the method's labels. A class that had no marks is not among them.
+    familiarity : Familiarity or None
+        What the training images held. Only supervised methods have it.
     """
 
     method: str
@@ -35,6 +38,7 @@ class Recipe:
     preprocessing: Preprocessing
     classes: tuple[LabelClass, ...]
     ids: tuple[int, ...]
+    familiarity: Familiarity | None = None
 
     def report(self) -> Report:
         """What the method shows of itself.

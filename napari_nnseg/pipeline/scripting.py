@@ -31,6 +31,7 @@ def train(
     spacing: Mapping[str, float] | None = None,
     downsample: float = 1.0,
     match: bool = False,
+    channels: Sequence[int | str] | int | str | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Model:
@@ -56,6 +57,8 @@ def train(
         Work on pixels this many times as wide as the image's finest.
     match : bool
         Match brightness and stain between images, now and whenever the model predicts.
+    channels : str, int, or a list of them
+        Learn from these channels only, by name or by position from 0. By default, from all.
     progress : callable
         Called with the share that is done, from 0 to 1.
     **options
@@ -73,7 +76,8 @@ def train(
         None if each is None else as_annotations(each, source.label_shape())
         for each, source in zip(marks, images, strict=True)
     ]
-    job = prepare(images, given, method, options, TrainingSettings(downsample, match, seed))
+    settings = {"downsample": downsample, "match": match, "seed": seed, "channels": channels}
+    job = prepare(images, given, method, options, TrainingSettings.from_values(settings))
     for note in job.notes:
         warnings.warn(note, stacklevel=2)
     return job.learn(progress)

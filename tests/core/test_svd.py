@@ -5,6 +5,7 @@ import pytest
 from skimage import data
 
 import napari_nnseg as nnseg
+from napari_nnseg.core.methods.svd import model as svd_model
 from napari_nnseg.core.methods.svd.codebook import Codebook
 from tests.scenes import differing
 
@@ -141,3 +142,13 @@ def test_marks_with_classes_name_the_codes_by_majority():
     model = nnseg.train(image, np.array([[5, 5, 9, 9, 9, 5, 0, 0]]), "svd")
     assert model.predict(image).tolist() == [[5, 5, 5, 9, 9, 9, 5, 9]]
     assert model.predict(image, output="simplified").tolist() == [[10] * 3 + [200] * 3 + [10, 200]]
+
+
+def test_thousands_of_masks_stay_lazy_and_uncertainty_needs_none(monkeypatch):
+    image = np.random.default_rng(0).integers(256, size=(128, 128, 3), dtype=np.uint8)
+    model = nnseg.train(image, method="svd", alpha=128)
+    monkeypatch.delattr(svd_model, "one_hot")
+    masks, labels = model.predict_proba(image), model.predict(image)
+    assert masks.shape[0] == len(model.classes) > 10_000
+    assert np.array_equal(masks[7].compute(), labels == 8)
+    assert not model.predict(image, output="uncertainty").any()

@@ -6,7 +6,6 @@ from scipy import ndimage
 
 import napari_nnseg as nnseg
 from napari_nnseg import Shape
-from napari_nnseg.data.image import Image
 from tests.scenes import EVERY_METHOD, Watched, differing, discs
 
 
@@ -87,13 +86,6 @@ def test_matching_undoes_a_drift_in_stain():
     faded = ((0.4 * image + 150) * [1, 0.9, 0.8]).astype(np.uint8)
     assert differing(nnseg.train(image, marks, "cpn").predict(faded), truth) > 0.3
     assert differing(nnseg.train(image, marks, "cpn", match=True).predict(faded), truth) < 0.03
-
-
-def test_the_same_channels_in_another_order_are_refused():
-    image, marks, _ = discs(channels=2)
-    model = nnseg.train(Image((image,), "YXC", channel_names=("DAPI", "GFP")), marks, "cpn")
-    with pytest.raises(ValueError, match=r"DAPI, GFP.*GFP, DAPI"):
-        model.predict(Image((image[..., ::-1],), "YXC", channel_names=("GFP", "DAPI")))
 
 
 def test_the_wrong_number_of_channels_is_refused():

@@ -145,13 +145,6 @@ def test_mistakes_are_named(mistake, message):
         mistake()
 
 
-def test_the_same_channels_in_another_order_are_refused():
-    pair = (np.stack([IMAGE, 255 - IMAGE]),)
-    images = [Image(pair, "CYX", channel_names=names) for names in [("a", "b"), ("b", "a")]]
-    with pytest.raises(ValueError, match="image 2 are b, a"):
-        nnseg.train(images, [MARKS, MARKS])
-
-
 def test_the_smallest_floats_are_scaled_like_any():
     assert differing(nnseg.segment(FLOATS * np.float32(1e-42), MARKS), TRUTH) < 0.06
 

@@ -9,7 +9,8 @@ from napari_nnseg.data.annotations import as_annotations
 from napari_nnseg.data.image import as_image
 from napari_nnseg.pipeline.training.job import prepare
 from napari_nnseg.pipeline.training.validation import held_out_accuracy
-from tests.scenes import EVERY_METHOD, Watched, differing, discs
+from tests.core.by_hand import gratings
+from tests.scenes import EVERY_METHOD, SUPERVISED, Watched, differing, discs
 
 GROUND, DISC = (2, 2, 12, 7), (20, 16, 16, 16)
 
@@ -56,7 +57,7 @@ def test_images_agree_on_classes_by_name():
     image, _, truth = discs()
     first = two_boxes(LabelClass(1, "ground", "#000000"), LabelClass(2, "disc", "#ffffff"))
     second = two_boxes(LabelClass(2, "ground", "#000000"), LabelClass(1, "disc", "#ffffff"))
-    model = nnseg.train([image, image], [first, second], "cpn", window=1)
+    model = nnseg.train([image] * 3, [second, first, first], "cpn", window=1)
     assert [each.name for each in model.classes] == ["ground", "disc"]
     assert np.array_equal(model.predict(image), truth)
 
@@ -65,8 +66,8 @@ def test_different_names_with_one_id_stay_apart():
     dark, bright = np.full((9, 9), 10), np.full((9, 9), 90)
     marks = [LabelClass(1, "dark", "#000000"), LabelClass(1, "bright", "#000000")]
     model = nnseg.train([dark, bright], marks, "cpn")
-    assert [each[:2] for each in model.classes] == [(1, "dark"), (2, "bright")]
-    assert (model.predict(bright) == 2).all()
+    assert [each[:2] for each in model.classes] == [(1, "bright"), (2, "dark")]
+    assert (model.predict(bright) == 1).all()
 
 
 @pytest.mark.parametrize(
@@ -167,3 +168,23 @@ def test_held_out_accuracy_exposes_a_wrong_rectangle():
     accuracy = scored()
     assert accuracy[2] == pytest.approx(2 / 3)
     assert 3 not in accuracy
+
+
+@pytest.mark.parametrize("method", SUPERVISED)
+@pytest.mark.parametrize("noise", [0, 10])
+def test_marks_that_look_alike_are_said_to(method, noise):
+    image = np.random.default_rng(0).poisson(noise, (96, 112)).astype(np.uint8)
+    with pytest.warns(UserWarning, match="look alike: '1' and '2'"):
+        nnseg.train(image, np.kron([[1, 0], [0, 2]], np.ones((48, 56), int)), method)
+
+
+def test_textures_that_differ_only_in_direction_do_not_look_alike():
+    with warnings.catch_warnings(action="error"):
+        assert nnseg.train(*gratings()[:2], "bpn").ids == (1, 2)
+
+
+@pytest.mark.parametrize("method", EVERY_METHOD)
+def test_a_class_whose_only_mark_is_covered_is_named(method):
+    shapes = [Shape.rectangle(*box, id) for box, id in [(GROUND, 1), (DISC, 3), (DISC, 2)]]
+    with pytest.warns(UserWarning, match="other marks cover.*class '3'"):
+        nnseg.train(discs()[0], shapes, method)

@@ -125,3 +125,5 @@ def _try_out(recipe: Recipe) -> None:
         4,
     ):
         raise ValueError("its classes do not match its parameters")
+    if recipe.familiarity:
+        recipe.familiarity.novelty(pixels[: len(recipe.preprocessing.scale.offset)], whole((4, 4)))

@@ -2,6 +2,8 @@
 
 import hashlib
 import html
+import math
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -10,6 +12,7 @@ from typing import Any, Self
 
 from ...core.method import Progress
 from ...core.options import Value
+from ...core.outputs import OutputKind
 from ...data.annotations import AnnotationsLike
 from ...data.image import ImageLike, as_image
 from ..atomic import replacing
@@ -17,6 +20,9 @@ from ..feature_cache import FeatureCache
 from ..prediction.prediction import LABELS, PROBABILITIES, Prediction
 from ..recipe import Recipe
 from .file import encoded, read_recipe
+
+# Thousands of classes make gigabytes of masks from a small image. Past 256 MB they stay lazy.
+_MAX_MASK_VALUES = 2**26
 
 
 class Model(Recipe):
@@ -72,7 +78,8 @@ class Model(Recipe):
         within : array or Annotations
             A mask or regions. Outside them nothing is computed, and the result is 0.
         lazy : bool
-            Return a dask array. By default, only for a dask image.
+            Return a dask array. By default for a dask image, and for the masks of ``svd``
+            where they would take more than 256 MB.
         tile_size : int
             The side of the pieces that are worked on. It does not change the result.
         progress : callable
@@ -85,7 +92,13 @@ class Model(Recipe):
             pyramid, they are shaped like the level that the model reads.
         """
         prediction = self.on(image, axes, **placement)
-        if prediction.reads_dask if lazy is None else lazy:
+        for assumption in prediction.assumptions:
+            warnings.warn(assumption, stacklevel=2)
+        if lazy is None:
+            layout = prediction.layout(output)
+            masks = self.fitted.crisp and layout.kind is OutputKind.PER_CLASS
+            lazy = prediction.reads_dask or (masks and math.prod(layout.shape) > _MAX_MASK_VALUES)
+        if lazy:
             from ..prediction.lazy import lazy_result  # Importing dask takes a while.
 
             return lazy_result(prediction, output)
@@ -154,6 +167,9 @@ class Model(Recipe):
         """
         preprocessing = self.preprocessing
         channels = "RGB" if preprocessing.rgb else f"{preprocessing.n_channels} channel(s)"
+        if used := preprocessing.channels:
+            named = preprocessing.channel_names or range(preprocessing.n_channels)
+            channels = f"{', '.join(str(named[at]) for at in used)} of {channels}"
         units = "matched" if preprocessing.matching else preprocessing.dtype
         names = [each.name for each in self.classes]
         facts = {

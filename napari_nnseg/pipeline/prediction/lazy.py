@@ -73,7 +73,7 @@ def _chunks_under(
     prediction: Prediction, tile: Tile, edges: list[Integers]
 ) -> list[tuple[int, ...]]:
     reader, image = prediction.reader, prediction.image
-    window = reader.grid.source(reader.with_border(prediction.block_window(tile.window)))
+    window = prediction.source_window(tile.window)
     planes = reader.planes_around(tile.plane)
     first, last = image.index(planes[0], window), image.index(planes[-1], window)
     ranges = [

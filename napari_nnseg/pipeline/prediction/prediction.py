@@ -12,15 +12,17 @@ from ...core.blocks import Array, Block, Floats, Integers, Window
 from ...core.method import Method, Progress
 from ...core.outputs import OutputKind
 from ...data.annotations import AnnotationsLike, as_annotations
-from ...data.coordinates import nearest, rescaled
+from ...data.coordinates import rescaled
 from ...data.image import Image
 from ...data.marks import Marks
 from ...data.windows import Tile, around_nonzero, grown, relative, shape_of, shifted
 from ..feature_cache import FeatureCache
 from ..objects.numbering import Numbering, find_objects
+from ..preprocessing.resolution import under
 from ..recipe import Recipe
 from ..tiling.result import Layout, Result
 from ..tiling.tiles import TILE_STEP, even_tile_shape, thread_count, tile_side
+from .unfamiliar import novelty, unfamiliar_share
 
 LABELS, PROBABILITIES, UNCERTAINTY = "labels", "probabilities", "uncertainty"
 #: The outputs that every method has, and that one pass gives.
@@ -49,10 +51,10 @@ class Prediction:
             raise ValueError(f"tile_size must be a whole number above 0; got {tile_size!r}.")
         self.model, self.tile_size, self.cache = model, tile_size, cache
         self.reader = model.preprocessing.reader(image)
-        self.scale = model.preprocessing.scale_for(self.reader.grid)
-        self.regions = None
+        self.scale = model.preprocessing.scale_for(self.reader)
+        self.regions = self._within = None
         if within is not None:
-            regions = as_annotations(within, image.label_shape())
+            regions = self._within = as_annotations(within, image.label_shape())
             self.regions = Marks(regions, image, self.plane_shape, regions=True)
             if regions.painted is None and len(self.regions.outside()) == len(regions.shapes):
                 raise ValueError("None of the regions lies on the image. Draw one, or use none.")
@@ -77,6 +79,16 @@ class Prediction:
         """As `Image.spacing`, for the result's pixels."""
         steps = dict(zip("YX", np.divide(self.image.plane_shape(), self.plane_shape), strict=True))
         return {axis: float(d * steps.get(axis, 1)) for axis, d in self.image.spacing.items()}
+
+    @property
+    def assumed_pixel_size(self) -> float | None:
+        """The µm that a pixel is taken to span, if the model has a size and the image has none."""
+        return self.model.preprocessing.assumed_pixel_size(self.image)
+
+    @property
+    def assumptions(self) -> tuple[str, ...]:
+        """Sentences on what had to be guessed about the image: its pixel size, or its channels."""
+        return tuple(self.model.preprocessing.assumptions([self.image]))
 
     @property
     def reads_dask(self) -> bool:
@@ -181,6 +193,28 @@ class Prediction:
         shape = self.reader.grid.shape
         return grown(rescaled(window, self.plane_shape, shape), self.model.fitted.context, shape)
 
+    def source_window(self, window: Window) -> Window:
+        """All of the image's level that may be read for a window of the result."""
+        grid, window = self.reader.grid, self.block_window(window)
+        if self.model.familiarity:
+            window = grown(window, self.model.familiarity.context, grid.shape)
+        return grid.source(self.reader.with_border(window))
+
+    def unfamiliar(self) -> float | None:
+        """The share of the specimen that is unlike what the model learned from.
+
+        Nothing is labelled, and of a large image only a sample of a megapixel is read.
+
+        Returns
+        -------
+        float or None
+            From 0 to 1, within the regions if there are any. None if the model keeps no record of
+            what it has seen, as those of unsupervised methods and of format version 1 do not.
+        """
+        if not (familiarity := self.model.familiarity):
+            return None
+        return unfamiliar_share(familiarity, self.reader, self.scale, self._within)
+
     def compute(self, tile: Tile, output: str = LABELS) -> Array:
         """One output of any window.
 
@@ -205,8 +239,7 @@ class Prediction:
         """
         if self.regions is None:
             return self._compute(tile, outputs)
-        layouts = map(self.layout, outputs)
-        results = [np.zeros((each.depth, *shape_of(tile.window)), each.dtype) for each in layouts]
+        results = self._blank(tile, outputs)
         inside = self.regions.ids(tile) != 0
         if tight := around_nonzero(inside):
             part = Tile(tile.plane, shifted(tight, tile.window[0].start, tile.window[1].start))
@@ -218,42 +251,53 @@ class Prediction:
         shape = self.reader.grid.shape
         window = rescaled(tile.window, self.plane_shape, shape)
         stack = self.reader.read(tile.plane, outer := self.block_window(tile.window))
-        pixels = self.reader.pixels(stack, self.scale)
-        results = self._outputs(Block(pixels, relative(window, outer), cache=self.cache), outputs)
+        inner = relative(window, outer)
+        if stack.missing is not None and stack.missing[inner].all():
+            return self._blank(tile, outputs)
+        block = Block(self.reader.pixels(stack, self.scale), inner, cache=self.cache)
+        found = self._outputs(block, outputs)
+        if UNCERTAINTY in found and (familiarity := self.model.familiarity):
+            novel = novelty(familiarity, self.reader, self.scale, Tile(tile.plane, window))
+            found[UNCERTAINTY] = np.maximum(found[UNCERTAINTY], novel)
+        results = [self._laid_out(found[name], self.layout(name)) for name in outputs]
         if stack.missing is not None:
-            results = [values * ~stack.missing[relative(window, outer)] for values in results]
+            results = [values * ~stack.missing[inner] for values in results]
         if shape != self.plane_shape:
-            rows, columns = (
-                nearest(np.arange(span.start, span.stop), size, coarse) - read.start
-                for span, size, coarse, read in zip(
-                    tile.window, self.plane_shape, shape, window, strict=True
-                )
-            )
-            results = [values.take(rows, 1).take(columns, 2) for values in results]
+            results = [
+                under(each, tile.window, self.plane_shape, window, shape) for each in results
+            ]
             if self.image.dtype.kind == "f":  # Resampling filled in the missing pixels.
-                known = np.isfinite(self.image.read(*tile, self.level)).all(axis=0)
+                known = np.isfinite(self.reader.grid.read_level(*tile)).all(axis=0)
                 results = [values * known for values in results]
-            if (gaps := self.image.gaps(*tile, self.level)) is not None:
-                results = [values * ~gaps for values in results]
+            if (absent := self.reader.absent(*tile, self.level)) is not None:
+                results = [values * ~absent for values in results]
         return results
 
-    def _outputs(self, block: Block, outputs: Sequence[str]) -> list[Array]:
+    def _blank(self, tile: Tile, outputs: Sequence[str]) -> list[Array]:
+        layouts = map(self.layout, outputs)
+        return [np.zeros((each.depth, *shape_of(tile.window)), each.dtype) for each in layouts]
+
+    def _outputs(self, block: Block, outputs: Sequence[str]) -> dict[str, Array]:
         fitted, found = self.model.fitted, dict[str, Array]()
-        if PROBABILITIES in outputs or UNCERTAINTY in outputs:
+        if PROBABILITIES in outputs or (UNCERTAINTY in outputs and not fitted.crisp):
             found[LABELS], found[PROBABILITIES] = fitted.classify(block)
         elif LABELS in outputs:
             found[LABELS] = fitted.labels(block)
-        if UNCERTAINTY in outputs:
+        if UNCERTAINTY in outputs and fitted.crisp:
+            found[UNCERTAINTY] = np.zeros(block.shape, np.float32)
+        elif UNCERTAINTY in outputs:
             found[UNCERTAINTY] = uncertainty(found[PROBABILITIES])
-        found |= {name: fitted.extra(name, block) for name in outputs if name not in ONE_PASS}
-        return [self._laid_out(found[name], self.layout(name)) for name in outputs]
+        return found | {name: fitted.extra(name, block) for name in outputs if name not in ONE_PASS}
 
     def _laid_out(self, values: Array, layout: Layout) -> Array:
         """From a method's own numbers and units to the user's."""
         if layout.kind is OutputKind.LABELS:
             values = self._class_ids(values, layout.dtype)
         if layout.kind is OutputKind.PICTURE:
-            return self.scale.undone(values, layout.dtype)
+            picture = np.zeros((layout.depth, *values.shape[1:]), layout.dtype)
+            channels = list(self.reader.grid.channels or range(layout.depth))
+            picture[channels] = self.scale.undone(values, layout.dtype)
+            return picture
         if layout.kind is not OutputKind.PER_CLASS:
             return values[np.newaxis]
         if len(values) == layout.depth:

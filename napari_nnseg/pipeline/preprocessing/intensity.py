@@ -67,18 +67,6 @@ class Scale:
     def _holds(self, low: float, high: float) -> bool:
         return low >= -self.reach and high <= 1 + self.reach
 
-    def suits(self, values: Array, low: float, high: float) -> bool:
-        """False for values on another convention, such as 0 to 1 against counts.
-
-        ``low`` and ``high`` bound the bulk of the values.
-        """
-        top = np.max(self.offset + self.spread)
-        reach = top + self.reach * self.spread.max()
-        if top > 16 and low >= 0 and high <= 1:
-            # Sparse spots on a dark ground lie outside the bulk. One hot pixel proves nothing.
-            return bool(np.count_nonzero((values > top / 8) & (values < reach)) > 3)
-        return ((low + high) / 2 if top < 2 < high else low) <= reach
-
     def undone(self, pixels: Floats, dtype: np.dtype) -> Array:
         """(..., channels, rows, columns) back in the image's units and type."""
         count = pixels.shape[-3]

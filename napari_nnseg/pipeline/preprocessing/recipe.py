@@ -1,18 +1,21 @@
 """How an image becomes the blocks that a method sees. Saved with every model."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...core.blocks import Array, Context, Floats, Window
 from ...data.image import MAX_CHANNELS, Image
-from ...data.windows import Plane, grown, relative
-from .intensity import SAMPLE, Scale, patched, robust_range, white_balanced
+from .channels import called, chosen, located
+from .intensity import SAMPLE, Scale
+from .matching import Matching
+from .padding import Padding
+from .reader import Reader
 from .resolution import TOLERANCE, Grid
+from .units import check_range
 
 #: A finer image costs nothing to shrink, but enlarging past this invents the detail a model needs.
 MAX_ENLARGEMENT = 4.2
@@ -23,45 +26,19 @@ _DEPTH_TRUNCATE = 2.0
 
 
 @dataclass(frozen=True)
-class Matching:
-    """How an image's own intensity scale is found, where brightness is matched.
-
-    Attributes
-    ----------
-    quantiles : tuple
-        These two quantiles become 0 and 1.
-    n_pixels : int
-        They are taken of ``n_pixels`` from ``n_pieces`` squares of side ``piece_side``.
-    """
-
-    quantiles: tuple[float, float]
-    n_pixels: int
-    n_pieces: int
-    piece_side: int
-
-    def __post_init__(self) -> None:
-        counts = self.n_pixels >> 10, self.n_pieces, self.piece_side >> 4
-        if not (
-            0 <= self.quantiles[0] < self.quantiles[1] <= 1 <= min(counts) <= max(counts) <= 256
-        ):
-            raise ValueError(f"{self} is out of range")
-
-    def scale(self, grid: Grid, rgb: bool, reach: float) -> Scale:
-        """The image's own scale."""
-        pieces = [grid.read(*each) for each in grid.overview(self.piece_side, self.n_pieces)]
-        if not len(found := robust_range(pieces, self.quantiles, self.n_pixels)):
-            raise ValueError(f"No brightness to match: {_called(grid.image)} has no finite values.")
-        return Scale.spanning([white_balanced(found) if rgb else found], False, reach)
-
-
-@dataclass(frozen=True)
 class Preprocessing:
     """What the training images were like, and how another is brought to match.
 
     Attributes
     ----------
-    channel_names : tuple of str
-        As the training images name them, if they do.
+    n_channels, channel_names
+        Of the training images, whether or not the model learned from them all.
+    channels : tuple of int
+        The positions of those that it learned from; empty for all.
+    rgb : bool
+        Those are red, green and blue.
+    padding : Padding
+        What counts as no specimen; by default nothing.
     dtype : str
         The training image's number type, which stands for its units.
     matching : Matching or None
@@ -92,13 +69,16 @@ class Preprocessing:
     depth_sigmas: tuple[float, ...]
     depth_truncate: float
     plane_spacing: float | None
+    channels: tuple[int, ...] = ()
+    padding: Padding = Padding(transparent=False, black_side=0, mirror_reach=0)  # noqa: RUF009
 
     def __post_init__(self) -> None:
         scale, sizes = self.scale, (self.pixel_size, self.plane_spacing)
         sound = (
             1 <= self.n_channels <= MAX_CHANNELS
             and np.dtype(self.dtype).kind in "buif"
-            and scale.offset.shape == scale.spread.shape == (self.n_channels,)
+            and set(self.channels) <= set(range(self.n_channels))
+            and scale.offset.shape == scale.spread.shape == (len(self.used_channels),)
             and (scale.spread > 0).all()
             and 0 < scale.reach <= 1000
             and 0.5 <= self.downsample <= 2048
@@ -112,21 +92,29 @@ class Preprocessing:
 
     @classmethod
     def for_training(
-        cls, images: Sequence[Image], uses_depth: bool, downsample: float, match: bool
+        cls,
+        images: Sequence[Image],
+        uses_depth: bool,
+        downsample: float,
+        match: bool,
+        channels: Sequence[int | str],
     ) -> Self:
-        """All but the intensity scale, which needs the crops."""
+        """All but the intensity scale and the padding, which need the crops."""
         image = reference_image(images)
         downsample = Grid.at(image, downsample).downsample
         sigmas: tuple[float, ...] = ()
         if uses_depth and image.sizes.get("Z", 1) > 1:
             per_plane = (_plane_distance(image) or 1) / downsample
             sigmas = tuple(min(s / per_plane, 2 * s) for s in _DEPTH_SIGMAS if s / per_plane >= 0.5)
+        named = _usual_channels(images)
+        positions = chosen(channels, named)
         return cls(
-            n_channels=image.n_channels,
-            channel_names=next((i.channel_names for i in images if i.channel_names), ()),
-            rgb=image.rgb,
+            n_channels=named.n_channels,
+            channel_names=named.channel_names,
+            channels=positions,
+            rgb=named.rgb and not positions,
             dtype=image.dtype.name,
-            scale=Scale.spanning([np.zeros((2, image.n_channels))], False),
+            scale=Scale.spanning([np.zeros((2, len(positions) or named.n_channels))], False),
             matching=Matching((0.01, 0.99), SAMPLE, 64, 256) if match else None,
             downsample=downsample,
             pixel_size=image.pixel_size and image.pixel_size * downsample,
@@ -137,45 +125,44 @@ class Preprocessing:
         )
 
     @property
+    def used_channels(self) -> tuple[int, ...]:
+        """The positions of the channels that the model learned from."""
+        return self.channels or tuple(range(self.n_channels))
+
+    @property
     def block_channels(self) -> int:
-        """What a method sees: the image's channels, and a copy of them for each blur along Z."""
-        return self.n_channels * (1 + len(self.depth_sigmas))
+        """What a method sees: those channels, and a copy of them for each blur along Z."""
+        return len(self.used_channels) * (1 + len(self.depth_sigmas))
+
+    def assumed_pixel_size(self, image: Image) -> float | None:
+        """In micrometres, if the model has a pixel size and the image has none."""
+        return (
+            self.pixel_size / self.downsample if self.pixel_size and not image.pixel_size else None
+        )
 
     def assumptions(self, images: Sequence[Image]) -> list[str]:
-        """What training had to guess, where the images say only part of their spacing."""
+        """Sentences on what has to be guessed about the images' spacing and channels."""
         notes = []
-        if self.pixel_size and (unknown := [each for each in images if not each.pixel_size]):
+        if unknown := [each for each in images if self.assumed_pixel_size(each)]:
             others = f" and {len(unknown) - 1} more" if len(unknown) > 1 else ""
             notes.append(
-                f"With no pixel size, {_called(unknown[0])}{others} counted as "
-                f"{self.pixel_size / self.downsample:.4g} µm per pixel."
+                f"With no pixel size, {called(unknown[0])}{others} counted as "
+                f"{self.assumed_pixel_size(unknown[0]):.4g} µm per pixel."
             )
         if self.plane_spacing and not self.pixel_size:
             notes.append("With a distance between planes but no pixel size, voxels count as cubes.")
-        return notes
+        renamed = (self._located(each)[1] for each in images)
+        return notes + list(dict.fromkeys(filter(None, renamed)))
 
-    def check_channels(self, image: Image) -> None:
-        """Refuse an image with other channels."""
-        if image.n_channels != self.n_channels:
-            raise ValueError(
-                f"The model works on {self.n_channels} channel(s), but {_called(image)} has "
-                f"{image.n_channels} when read as {image.axes}. Check the option axes, or train "
-                "a model on an image with the same channels."
-            )
-        # Other names may only be another spelling, but the same names leave no doubt.
-        theirs, ours = image.channel_names, self.channel_names
-        if theirs != ours and sorted(theirs) == sorted(ours):
-            raise ValueError(
-                f"The model works on the channels {', '.join(ours)}, but those of {_called(image)} "
-                f"are {', '.join(theirs)}. Put them in one order."
-            )
+    def _located(self, image: Image) -> tuple[tuple[int, ...], str]:
+        return located(self.used_channels, self.n_channels, self.channel_names, image)
 
     def check_units(self, image: Image) -> None:
         """Refuse an image of another number type."""
         both_floats = image.dtype.kind == np.dtype(self.dtype).kind == "f"
         if image.dtype.name != self.dtype and not both_floats and not self.matching:
             raise ValueError(
-                f"The model works on {self.dtype} values, but {_called(image)} is {image.dtype}, "
+                f"The model works on {self.dtype} values, but {called(image)} is {image.dtype}, "
                 f"so its brightness may be on another scale. Convert it to {self.dtype} on the "
                 "training image's scale, or train with the option match."
             )
@@ -190,52 +177,70 @@ class Preprocessing:
         ):
             raise ValueError(
                 f"The model works at {self.pixel_size:.4g} µm per pixel, too far from the "
-                f"{image.pixel_size:.4g} µm of {_called(image)}. Correct the image's pixel size, "
+                f"{image.pixel_size:.4g} µm of {called(image)}. Correct the image's pixel size, "
                 "or train a model at that resolution."
             )
         return Grid.at(image, downsample, self.resample_tolerance)
 
-    def reader(self, image: Image) -> "Reader":
+    def reader(self, image: Image) -> Reader:
         """Check an image, and prepare to read it."""
-        self.check_channels(image)
+        channels, _ = self._located(image)
         self.check_units(image)
         sigmas = self.depth_sigmas
         if self.plane_spacing and image.calibrated and "Z" in image.spacing:
             sigmas = tuple(sigma * self.plane_spacing / image.spacing["Z"] for sigma in sigmas)
-        return Reader(self.grid(image), sigmas, self.depth_truncate)
+        grid, padding = self.grid(image), self.padding
+        if channels != tuple(range(image.n_channels)):
+            grid = replace(grid, channels=channels)
+        if padding.transparent and not has_transparency(grid):
+            padding = replace(padding, transparent=False)
+        return Reader(grid, sigmas, self.depth_truncate, padding)
 
-    def scale_for(self, grid: Grid) -> Scale:
-        """The intensity scale to read an image with."""
+    def scale_for(self, reader: Reader) -> Scale:
+        """The intensity scale to read an image with. One on another scale is refused."""
         if self.matching:
-            return self.matching.scale(grid, self.rgb, self.scale.reach)
-        self.check_range(grid)
+            return self.matching.scale(reader, self.rgb, self.scale.reach)
+        check_range(reader, self.scale)
         return self.scale
-
-    def check_range(self, grid: Grid) -> None:
-        """A float's type says nothing of its units. One piece that looks right is enough."""
-        if grid.image.dtype.kind != "f":
-            return
-        seen = None
-        for count, (plane, window) in enumerate(grid.overview(256, 1024, in_order=False)):
-            if count == 256 and not seen:  # Only a refusal is worth a longer search.
-                return
-            found = robust_range([values := grid.read(plane, window)], (0.01, 0.99))
-            if found.size and (low := found.min()) < (high := found.max()):
-                if self.scale.suits(values, low, high):
-                    return
-                seen = f"{low:.3g} to {high:.3g}"
-        if seen:
-            low, high = self.scale.offset.min(), np.max(self.scale.offset + self.scale.spread)
-            raise ValueError(
-                f"The model learned from values of {low:.3g} to {high:.3g}, but "
-                f"{_called(grid.image)} is on another scale, such as {seen}. Rescale it, or train "
-                "with the option match."
-            )
 
 
 def reference_image(images: Sequence[Image]) -> Image:
-    """The one whose resolution the other training images are brought to."""
-    return next((each for each in images if each.pixel_size), images[0])
+    """The one whose resolution the other training images are brought to.
+
+    It has the median pixel size, of those that have one. Their order makes no difference.
+    """
+    ranked = sorted(
+        [each for each in images if each.pixel_size] or images,
+        key=lambda each: (
+            each.pixel_size or 0,
+            each.sizes.get("Z", 1),
+            _plane_distance(each) or 0,
+            each.spacing.get("Z", 0),
+            each.plane_shape(),
+            len(each.levels),
+            each.dtype.name,
+        ),
+    )
+    return ranked[len(ranked) // 2]
+
+
+def has_transparency(grid: Grid) -> bool:
+    """False too for a picture that is transparent all over, as some programs write them."""
+    if grid.image.sizes.get("S") != 4:
+        return False
+    holds_picture = False
+    for at in grid.overview(256, 64, in_order=False):
+        if (clear := grid.mask(grid.image.transparent, *at)) is None or not clear.all():
+            return True
+        holds_picture = holds_picture or bool(np.ptp(grid.read(*at), axis=(1, 2)).any())
+    return not holds_picture
+
+
+def _usual_channels(images: Sequence[Image]) -> Image:
+    """An image whose channels are as most of them have theirs; with names, if any has them."""
+    kinds = {(each.channel_names, each.n_channels, each.rgb): each for each in images}
+    counts = Counter((each.channel_names, each.n_channels, each.rgb) for each in images)
+    return kinds[min(kinds, key=lambda kind: (not kind[0], -counts[kind], kind))]
 
 
 def _plane_distance(image: Image) -> float | None:
@@ -243,76 +248,3 @@ def _plane_distance(image: Image) -> float | None:
     if "Z" not in image.spacing or (image.calibrated and not image.pixel_size):
         return None
     return image.spacing["Z"] / math.sqrt(image.spacing.get("Y", 1) * image.spacing.get("X", 1))
-
-
-def _called(image: Image) -> str:
-    return image.name or "this image"
-
-
-class Stack(NamedTuple):
-    """A window of a plane, and of its neighbours along Z where they are used.
-
-    Attributes
-    ----------
-    planes : list
-        Each (channels, rows, columns), in the image's units.
-    missing : ndarray or None
-        Where the centre plane has no data, if anywhere.
-    """
-
-    planes: list[Array]
-    centre: int
-    missing: NDArray[np.bool_] | None
-
-
-@dataclass(frozen=True)
-class Reader:
-    """Reads the blocks of one image."""
-
-    grid: Grid
-    depth_sigmas: tuple[float, ...]
-    depth_truncate: float
-
-    def planes_around(self, plane: Plane) -> list[Plane]:
-        """The planes that the blurs along Z read."""
-        image = self.grid.image
-        if not self.depth_sigmas or "Z" not in image.axes:
-            return [plane]
-        axis = image.plane_axes.index("Z")
-        reach = math.ceil(self.depth_truncate * max(self.depth_sigmas))
-        depths = range(max(plane[axis] - reach, 0), min(plane[axis] + reach + 1, image.sizes["Z"]))
-        return [(*plane[:axis], z, *plane[axis + 1 :]) for z in depths]
-
-    def with_border(self, window: Window) -> Window:
-        """A missing pixel at the window's edge is patched from neighbours beyond it."""
-        return grown(window, Context(int(self.grid.image.dtype.kind == "f")), self.grid.shape)
-
-    def read(self, plane: Plane, window: Window) -> Stack:
-        """A window of the grid, in the image's units."""
-        wider, planes = self.with_border(window), self.planes_around(plane)
-        kept, centre = relative(window, wider), planes.index(plane)
-        read = [patched(self.grid.read(each, wider)) for each in planes]
-        missing = read[centre][1]
-        if (gaps := self.grid.gaps(plane, wider)) is not None:
-            missing = gaps if missing is None else missing | gaps
-        return Stack(
-            [values[:, *kept] for values, _ in read],
-            centre,
-            None if missing is None else missing[kept],
-        )
-
-    def pixels(self, stack: Stack, scale: Scale) -> Floats:
-        """The scaled channels, followed by a copy for each blur along Z."""
-        shape = stack.planes[stack.centre].shape
-        pixels = np.empty((1 + len(self.depth_sigmas), *shape), np.float32)
-        scale.applied(stack.planes[stack.centre], out=pixels[0])
-        if self.depth_sigmas:
-            distances = np.arange(len(stack.planes)) - stack.centre
-            weights = np.exp(-0.5 * np.divide.outer(distances, self.depth_sigmas) ** 2)
-            weights = (weights / weights.sum(axis=0)).astype(np.float32)
-            pixels[1:], scaled = 0, np.empty(shape, np.float32)
-            for values, shares in zip(stack.planes, weights, strict=True):
-                pixels[1:] += np.multiply.outer(shares, scale.applied(values, out=scaled))
-        pixels = pixels.reshape(-1, *shape[1:])
-        pixels.flags.writeable = False
-        return pixels

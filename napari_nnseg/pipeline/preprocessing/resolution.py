@@ -1,12 +1,13 @@
 """Reading an image at the resolution that a model works at."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 
-from ...core.blocks import Array, Context, Window
+from ...core.blocks import Array, Context, Mask, Window
 from ...data.coordinates import nearest, rescaled
 from ...data.image import Image
 from ...data.windows import Plane, grown, shape_of, split, whole
@@ -29,6 +30,8 @@ class Grid:
     image: Image
     level: int
     shape: tuple[int, int]
+    #: The positions of the channels to read, in the order to give them; empty for all.
+    channels: tuple[int, ...] = ()
 
     @classmethod
     def at(cls, image: Image, downsample: float, tolerance: float = TOLERANCE) -> Self:
@@ -69,24 +72,29 @@ class Grid:
     def read(self, plane: Plane, window: Window) -> Array:
         """(channels, rows, columns), in the image's own units."""
         if self.shape == self.level_shape:
-            return self.image.read(plane, window, self.level)
+            return self.read_level(plane, window)
         height, width = shape_of(window)
         per_row = self.image.n_channels * math.prod(shape_of(self.source(window))) / height
         strips = split(window, (max(int(_STRIP_VALUES / per_row), 16), width))
         return np.concatenate([self._resampled(plane, strip) for strip in strips], axis=1)
 
-    def gaps(self, plane: Plane, window: Window) -> Array | None:
-        """(rows, columns): as `Image.gaps`, under the centres of the grid's pixels."""
-        source = rescaled(window, self.shape, self.level_shape)
-        if (gaps := self.image.gaps(plane, source, self.level)) is None:
-            return None
-        sides = zip(window, self.shape, self.level_shape, source, strict=True)
-        under = (nearest(np.r_[span], size, fine) - read.start for span, size, fine, read in sides)
-        return gaps[np.ix_(*under)]
+    def read_level(self, plane: Plane, window: Window) -> Array:
+        """As `read`, for a window of the level's own pixels."""
+        values = self.image.read(plane, window, self.level)
+        return values[list(self.channels)] if self.channels else values
+
+    def mask(
+        self, read: Callable[[Plane, Window, int], Mask | None], plane: Plane, window: Window
+    ) -> Mask | None:
+        """A mask of the image's, such as `Image.transparent`, on a window of the grid."""
+        mask = read(plane, source := self.source(window), self.level)
+        if mask is None or self.shape == self.level_shape:
+            return mask
+        return under(mask, window, self.shape, source, self.level_shape)
 
     def _resampled(self, plane: Plane, window: Window) -> Array:
         source = self.source(window)
-        values = self.image.read(plane, source, self.level)
+        values = self.read_level(plane, source)
         dtype = np.result_type(values.dtype, np.float32)
         rows, columns = (
             _tent_filter(*axis).astype(dtype)
@@ -113,6 +121,23 @@ class Grid:
         if in_order:
             chosen.sort()
         return [(planes[at // len(windows)], windows[at % len(windows)]) for at in chosen]
+
+
+def under(
+    values: Array, window: Window, shape: tuple[int, int], held: Window, other: tuple[int, int]
+) -> Array:
+    """The nearest of ``values``, which cover ``held`` of a plane of the ``other`` shape.
+
+    Returns
+    -------
+    ndarray of shape (..., rows, columns)
+        For ``window`` of the same plane at ``shape``.
+    """
+    rows, columns = (
+        nearest(np.arange(span.start, span.stop), size, other_size) - read.start
+        for span, size, other_size, read in zip(window, shape, other, held, strict=True)
+    )
+    return values.take(rows, -2).take(columns, -1)
 
 
 def _other_sizes(image: Image, level: int) -> list[int]:

@@ -1,5 +1,6 @@
 """The classes of one training, and the numbers by which a method knows them."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -31,7 +32,13 @@ class ClassNumbers:
     @classmethod
     def of(cls, given: Sequence[Annotations], found: Sequence[set[int]], supervised: bool) -> Self:
         """``found`` has the ids that are marked on each image."""
-        classes, id_maps = merged_classes(list(map(_classes, given, found)))
+        lists = [tuple(sorted(each)) for each in map(_classes, given, found)]
+        # Where images number their classes differently, the commonest and fullest list decides.
+        counts = Counter(lists)
+        distinct = sorted(counts, key=lambda each: (-counts[each], -len(each), each))
+        classes, maps = merged_classes(distinct)
+        by_list = dict(zip(distinct, maps, strict=True))
+        id_maps = [by_list[each] for each in lists]
         check_class_count(len(classes))
         marked = [
             {id: id_map[id] for id in ids - {NO_CLASS}}

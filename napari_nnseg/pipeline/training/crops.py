@@ -1,13 +1,14 @@
 """Choosing and cutting the crops that a method learns from."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.blocks import Array, Context, Crop, Integers, Window
+from ...core.blocks import Context, Crop, Integers, Window
 from ...data.marks import Marks, ids_among
 from ...data.windows import (
     Plane,
@@ -22,8 +23,8 @@ from ...data.windows import (
     whole,
 )
 from ..feature_cache import FeatureCache
-from ..preprocessing.intensity import Scale, at_limit, robust_range
-from ..preprocessing.recipe import Reader, Stack
+from ..preprocessing.intensity import Scale
+from ..preprocessing.reader import Reader, Stack
 
 # The crops of one training stay under about 600 MB as float32, however many channels they have.
 _MAX_VALUES = 150_000_000
@@ -78,12 +79,16 @@ def marked_sites(
     side: int,
     context: Context,
     budget: int,
+    order: Iterable[int],
     rng: np.random.Generator,
 ) -> tuple[list[Site], bool]:
-    """The marked part of each cell while the budget lasts, and whether that was all of them."""
+    """The marked part of each cell while the budget lasts, and whether that was all of them.
+
+    Which cells that is depends on the ``order`` in which the images are taken.
+    """
     by_class: dict[int, list[_Cell]] = {}
-    for number, found in enumerate(cells):
-        for cell, ids in sorted(found.items()):
+    for number in order:
+        for cell, ids in sorted(cells[number].items()):
             for id in ids:
                 by_class.setdefault(id, []).append((number, *cell))
     # The classes take turns, so that a rare one is never crowded out.
@@ -146,37 +151,28 @@ class RawCrop:
             marks = marks * ~stack.missing[inner]
         return cls(site, reader, stack, inner, marks)
 
-    def crop(self, scale: Scale, cache: FeatureCache | None) -> Crop:
+    @property
+    def outer(self) -> Window:
+        """The window of the grid that was read, until the crop is trimmed."""
+        (rows, columns), inner = self.site.tile.window, self.inner
+        corner = rows.start - inner[0].start, columns.start - inner[1].start
+        return shifted(whole(self.stack.values.shape), *corner)
+
+    @cached_property
+    def samples(self) -> dict[int, tuple[Integers, Integers]]:
+        """By class number, the rows and columns in the stack of a few thousand marked pixels."""
+        if self.site.ids is None and self.stack.missing is None:
+            return {}
+        flat, found = np.flatnonzero(self.marks != 0), {}
+        numbers = self.marks.ravel()[flat]
+        for number in np.flatnonzero(np.bincount(numbers)).tolist():
+            chosen = flat[numbers == number]
+            rows, columns = np.divmod(chosen[:: len(chosen) // 4096 + 1], self.marks.shape[1])
+            found[number] = rows + self.inner[0].start, columns + self.inner[1].start
+        return found
+
+    def crop(self, scale: Scale, image: int, cache: FeatureCache | None) -> Crop:
         """On the scale that a method sees."""
-        return Crop(self.reader.pixels(self.stack, scale), self.inner, self.marks, cache=cache)
-
-
-def clipped_marks(crops: Sequence[Crop]) -> list[int]:
-    """The marks whose pixels are mostly out of their scale's reach."""
-    clipped, total = np.zeros((2, 256), int)
-    for crop in crops:
-        total += np.bincount(crop.marks.ravel(), minlength=256)
-        clipped += np.bincount(crop.marks[at_limit(crop.pixels[:, *crop.inner])], minlength=256)
-    return (np.flatnonzero(2 * clipped[1:] > total[1:]) + 1).tolist()
-
-
-def training_scale(raw_crops: Sequence[RawCrop], shared: bool) -> Scale:
-    """Wide enough for the crops and for each class, however rare; hot pixels apart."""
-    planes = [each.stack.planes[each.stack.centre] for each in raw_crops]
-    by_class: dict[int, list[Array]] = {}
-    for raw_crop, values in zip(raw_crops, planes, strict=True):
-        for number, marked in _marked_values(raw_crop, values):
-            by_class.setdefault(number, []).append(marked)
-    ranges = [robust_range(pieces, (0.01, 0.99)) for pieces in by_class.values()]
-    return Scale.spanning([robust_range(planes, (0.001, 0.999)), *ranges], shared)
-
-
-def _marked_values(raw_crop: RawCrop, values: Array) -> Iterator[tuple[int, Array]]:
-    if raw_crop.site.ids is None and raw_crop.stack.missing is None:
-        return
-    flat = np.flatnonzero(raw_crop.marks != 0)
-    numbers = raw_crop.marks.ravel()[flat]
-    for number in np.flatnonzero(np.bincount(numbers)).tolist():
-        chosen = flat[numbers == number]
-        rows, columns = np.divmod(chosen[:: len(chosen) // 4096 + 1], raw_crop.marks.shape[1])
-        yield number, values[:, *raw_crop.inner][:, np.newaxis, rows, columns]
+        return Crop(
+            self.reader.pixels(self.stack, scale), self.inner, self.marks, image, cache=cache
+        )

@@ -2,10 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from ...core.blocks import Context, TrainingSet
+from ...core.blocks import Context, Crop, TrainingSet
 from ...core.method import Method, Progress
 from ...core.options import Options, Value
 from ...core.registry import DEFAULT_METHOD, method_named
@@ -13,10 +14,11 @@ from ...data.annotations import Annotations
 from ...data.classes import LabelClass, default_class
 from ...data.image import Image
 from ...data.marks import NO_CLASS, Marks
+from ..familiarity import Familiarity
 from ..feature_cache import FeatureCache
 from ..model.model import Model
-from ..preprocessing.intensity import Scale
-from ..preprocessing.recipe import Preprocessing, Reader
+from ..preprocessing.reader import Reader
+from ..preprocessing.recipe import Preprocessing
 from ..tiling.blas import limit_new_libraries, one_blas_thread
 from ..tiling.tiles import in_parallel
 from .class_numbers import ClassNumbers
@@ -24,13 +26,16 @@ from .crops import (
     RawCrop,
     Site,
     cell_side,
-    clipped_marks,
     marked_sites,
     pixel_budget,
-    training_scale,
     unmarked_sites,
 )
+from .likeness import alike_classes
+from .order import by_content, by_first_cell
+from .scales import clipped_marks, scaled
+from .seen import fit_familiarity
 from .settings import TrainingSettings
+from .specimen import without_padding
 
 
 class NeedsMarks(ValueError):
@@ -57,6 +62,7 @@ class TrainingJob:
     classes: tuple[LabelClass, ...]
     ids: tuple[int, ...]
     notes: tuple[str, ...]
+    familiarity: Familiarity | None
 
     def fit(
         self, data: TrainingSet, progress: Progress | None = None, like: Method | None = None
@@ -90,8 +96,9 @@ class TrainingJob:
         if names := fitted.own_classes():
             classes = tuple(default_class(id, name) for id, name in enumerate(names, start=1))
             ids = tuple(each.id for each in classes)
+        options = vars(self.options).copy()
         return Model(
-            self.method, vars(self.options).copy(), fitted, self.preprocessing, classes, ids
+            self.method, options, fitted, self.preprocessing, classes, ids, self.familiarity
         )
 
 
@@ -128,14 +135,15 @@ def prepare(
     """
     kind = method_named(method)
     own_options, settings = kind.options.from_values(options or {}), settings or TrainingSettings()
-    seed, match = settings.seed, settings.match
-    preprocessing = Preprocessing.for_training(images, kind.uses_depth, settings.downsample, match)
+    preprocessing = Preprocessing.for_training(
+        images, kind.uses_depth, settings.downsample, settings.match, settings.channels
+    )
     readers = [preprocessing.reader(image) for image in images]
     given = [each or Annotations() for each in annotations]
     marks = [Marks(a, r.grid.image, r.grid.shape) for a, r in zip(given, readers, strict=True)]
     context = kind.training_context(own_options)
 
-    sites, found, notes = _sites(kind, preprocessing, readers, marks, context, seed)
+    sites, found, notes = _sites(kind, preprocessing, readers, marks, context, settings.seed)
     class_numbers = ClassNumbers.of(given, found, kind.supervised)
     if class_numbers.named and any(NO_CLASS in ids for ids in found):
         notes.append("Shapes with no class were left out.")
@@ -144,27 +152,48 @@ def prepare(
         return RawCrop.of(site, readers[site.image], context, class_numbers.numbers[site.image])
 
     raw_crops = [each for each in in_parallel(cut, sites) if each.marks.any()]
+    raw_crops, padding = without_padding(raw_crops, bool(class_numbers.ids))
     raw_crops, ids = _without_absent(raw_crops, class_numbers.ids)
+    if gone := class_numbers.names(sorted(set(class_numbers.ids) - set(ids))):
+        notes.append(
+            f"Left out because other marks cover its own, or they lie on no data: class "
+            f"{_listed(list(map(repr, gone)))}."
+        )
     if kind.supervised and len(ids) < 2:
         raise NeedsMarks(" ".join([*notes, _too_few_classes(class_numbers, ids)]))
     if not raw_crops:
         raise ValueError("There are no finite values to learn from. Mark a part that has data.")
 
-    scales = _scales(preprocessing, readers, raw_crops, found)
-    crops = tuple(each.crop(scales[each.site.image], cache) for each in raw_crops)
-    if match and ids and (clipped := clipped_marks(crops)):
-        names = ", ".join(map(repr, class_numbers.names([ids[number - 1] for number in clipped])))
-        notes.append(
-            f"Too few pixels are as bright as {names} for the option match, which cuts "
-            "off their values. Train without it."
-        )
+    groups = by_content(raw_crops)
+    raw_crops = [each for group in groups for each in group]
+    preprocessing = replace(preprocessing, padding=padding)
+    preprocessing, scales = scaled(preprocessing, groups, kind.steady_scale)
+    crops = tuple(
+        each.crop(scales[number], number, cache)
+        for number, group in enumerate(groups)
+        for each in group
+    )
+    if ids:
+        names = [repr(name) for name in class_numbers.names(ids)]
+        notes += _doubts(crops, raw_crops, names, settings.match)
+    notes += preprocessing.assumptions(images)
     copies = 1 + len(preprocessing.depth_sigmas)
     offset, spread = np.tile(scales[0].offset, copies), np.tile(scales[0].spread, copies)
     data = TrainingSet(crops, len(ids), offset, spread, preprocessing.rgb)
-    preprocessing = replace(preprocessing, scale=scales[0])
-    notes += preprocessing.assumptions(images)
+    familiar = None
+    if kind.supervised:
+        familiar = fit_familiarity(groups, scales, preprocessing, context)
+    classes = class_numbers.classes
     return TrainingJob(
-        method, own_options, seed, data, preprocessing, class_numbers.classes, ids, tuple(notes)
+        method,
+        own_options,
+        settings.seed,
+        data,
+        preprocessing,
+        classes,
+        ids,
+        tuple(notes),
+        familiar,
     )
 
 
@@ -188,7 +217,10 @@ def _sites(
         return unmarked_sites(readers, budget), found, notes
     if bare := [m.image.name or "an image" for m, ids in zip(marks, found, strict=True) if not ids]:
         notes.append(f"Left out for having no marks: {_listed(bare)}.")
-    sites, complete = marked_sites(marks, cells, side, context, budget, np.random.default_rng(seed))
+    sampled = partial(marked_sites, marks, cells, side, context, budget)
+    sites, complete = sampled(range(len(marks)), np.random.default_rng(seed))
+    if not complete and len(marks) > 1:
+        sites, complete = sampled(by_first_cell(readers, cells), np.random.default_rng(seed))
     if not complete:
         notes.append("The marks cover so much that a sample of them was used.")
     return sites, found, notes
@@ -209,21 +241,20 @@ def _without_absent(
     return raw_crops, tuple(id for id, kept in zip(ids, seen[1:], strict=True) if kept)
 
 
-def _scales(
-    preprocessing: Preprocessing,
-    readers: Sequence[Reader],
-    raw_crops: Sequence[RawCrop],
-    found: Sequence[set[int]],
-) -> list[Scale]:
-    """One for each image."""
-    if preprocessing.matching:
-        return [preprocessing.scale_for(reader.grid) for reader in readers]
-    scale = training_scale(raw_crops, shared=preprocessing.rgb)
-    for reader, ids in zip(readers, found, strict=True):
-        # Floats must share their units. An image of one class may really be that dark.
-        if len(readers) > 1 and len(ids) > 1:
-            replace(preprocessing, scale=scale).check_range(reader.grid)
-    return [scale] * len(readers)
+def _doubts(
+    crops: Sequence[Crop], raw_crops: Sequence[RawCrop], names: Sequence[str], match: bool
+) -> list[str]:
+    """Notes on classes that cannot be learned as they are marked."""
+    notes = []
+    if pairs := alike_classes(crops, [each.samples for each in raw_crops]):
+        listed = _listed([f"{names[first - 1]} and {names[second - 1]}" for first, second in pairs])
+        notes.append(f"These classes' marks look alike: {listed}. Mark places where they differ.")
+    if match and (clipped := clipped_marks(crops)):
+        notes.append(
+            f"Too few pixels are as bright as {_listed([names[each - 1] for each in clipped])} for "
+            "the option match, which cuts off their values. Train without it."
+        )
+    return notes
 
 
 def _outside_note(marks: Marks) -> list[str]:

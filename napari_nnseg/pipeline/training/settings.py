@@ -14,3 +14,6 @@ class TrainingSettings(Options):
     )
     match: bool = option(False, "Match brightness and stain between images.")
     seed: int = option(0, "The same seed gives the same model.", low=0, high=2**64 - 1)
+    channels: tuple[int | str, ...] = option(
+        (), "Learn from these channels only, by name or by position from 0. Tables measure all."
+    )

@@ -1,21 +1,42 @@
-"""Accuracy on marks that the model did not learn from."""
+"""How a model does on images or marks that it did not learn from."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from ...core.blocks import Block
-from ...core.folds import folds, shares_by_mark
-from ...data.windows import shifted
+from ...core.blocks import Crop, Integers
+from ...core.folds import folds, image_folds, shares_by_mark
+from ...core.method import Method
 from ..recipe import Recipe
 from ..tiling.blas import one_blas_thread
 from .job import TrainingJob
 
 
-def held_out_accuracy(
-    job: TrainingJob, model: Recipe, check: Callable[[], None] = lambda: None
-) -> dict[int, float]:
-    """The share of pixels that are right when their whole mark is left out.
+class HeldOut(NamedTuple):
+    """Scores by class id. A class needs marks that can be left out to have them.
+
+    Attributes
+    ----------
+    accuracy : dict
+        The share of a mark's pixels that are right. Each mark counts the same, whatever its size.
+    share_error : dict
+        How far a class's share of an image is from the share that it gets once that image's marks
+        are learned too, from 0 to 1: the mean over the images. It is measured around the marks,
+        and is empty unless ``by_image``.
+    by_image : bool
+        Whole images were left out, and not only marks.
+    """
+
+    accuracy: dict[int, float]
+    share_error: dict[int, float]
+    by_image: bool
+
+
+def held_out(job: TrainingJob, model: Recipe, check: Callable[[], None] = lambda: None) -> HeldOut:
+    """Train again with a third of the images left out, three times over, and label those.
+
+    Where the marks lie on one image, a third of the marks are left out instead.
 
     Parameters
     ----------
@@ -27,25 +48,43 @@ def held_out_accuracy(
 
     Returns
     -------
-    dict
-        By class id. A class needs two separate marks to have a figure. Each mark counts the
-        same, whatever its size.
+    HeldOut
     """
     if job.data.n_classes < 2 or model.fitted.own_classes():
-        return {}
+        return HeldOut({}, {}, by_image=False)
+    by_image = bool(image_folds(job.data))
     shares: dict[int, list[float]] = {}
+    # By image, each class's pixels without that image's marks and with them.
+    areas: dict[int, Integers] = {}
     for data, held in folds(job.data):
         fitted = job.fit(data, lambda _: check(), like=model.fitted)
         for crop, chosen in zip(job.data.crops, held, strict=True):
             if not chosen.any():
                 continue
+            check()
             rows, columns, classes, groups = (each[chosen] for each in crop.marked)
-            top, left = rows.min(), columns.min()
-            box = slice(top, rows.max() + 1), slice(left, columns.max() + 1)
-            inner = shifted(box, crop.inner[0].start, crop.inner[1].start)
-            with one_blas_thread():
-                labels = fitted.labels(Block(crop.pixels, inner, cache=crop.cache))
-            right = labels[rows - top, columns - left] == classes + 1
+            labels = _labels(fitted, crop)
+            right = labels[rows, columns] == classes + 1
             for index, share in shares_by_mark(right, classes, groups):
                 shares.setdefault(job.ids[index], []).append(share)
-    return {id: float(np.mean(shares[id])) for id in sorted(shares)}
+            if by_image:
+                both = labels, _labels(model.fitted, crop)
+                counts = [
+                    np.bincount(each.ravel(), minlength=len(job.ids) + 1)[1:] for each in both
+                ]
+                areas[crop.image] = areas.get(crop.image, 0) + np.array(counts)
+    gaps = [np.abs(blind - taught) / max(taught.sum(), 1) for blind, taught in areas.values()]
+    errors = dict(zip(job.ids, np.mean(gaps, axis=0).tolist(), strict=True)) if gaps else {}
+    return HeldOut({id: float(np.mean(shares[id])) for id in sorted(shares)}, errors, by_image)
+
+
+def held_out_accuracy(
+    job: TrainingJob, model: Recipe, check: Callable[[], None] = lambda: None
+) -> dict[int, float]:
+    """The ``accuracy`` of `held_out`."""
+    return held_out(job, model, check).accuracy
+
+
+def _labels(fitted: Method, crop: Crop) -> Integers:
+    with one_blas_thread():
+        return fitted.labels(crop)

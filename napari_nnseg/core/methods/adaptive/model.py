@@ -25,6 +25,7 @@ class Adaptive(Method):
     title = "Adaptive"
     summary = "Small networks on colour, shape and texture, at a scale chosen from your marks."
     uses_depth = True
+    steady_scale = True
     training_pixels = 8_000_000
 
     #: None where every class is broad.

@@ -63,6 +63,8 @@ class Edges(Method):
         EdgeOptions(threshold=self.threshold, gap=self.gap)
         if min(self.support, default=1) < 1 or sum(self.support) > MAX_RADIUS:
             raise ValueError(f"support cannot reach {self.support}")
+        if not (self.full_support > 0 and 0 <= self.sharing <= 1):
+            raise ValueError(f"support cannot be {self.full_support} and share {self.sharing}")
 
     @classmethod
     def training_context(cls, options: EdgeOptions) -> Context:
