@@ -152,3 +152,5 @@ def test_thousands_of_masks_stay_lazy_and_uncertainty_needs_none(monkeypatch):
     assert masks.shape[0] == len(model.classes) > 10_000
     assert np.array_equal(masks[7].compute(), labels == 8)
     assert not model.predict(image, output="uncertainty").any()
+    with pytest.raises(ValueError, match="too much to hold at once"):
+        model.on(np.tile(image, (4, 4, 1))).result("probabilities")

@@ -31,6 +31,8 @@ ONE_PASS = {
     PROBABILITIES: OutputKind.PER_CLASS,
     UNCERTAINTY: OutputKind.MAP,
 }
+# Files are written in pieces of 512² with all their planes. This keeps one within a gigabyte.
+_MAX_PIECE_VALUES = 2**28
 
 
 class Prediction:
@@ -178,6 +180,12 @@ class Prediction:
 
     def tiled(self, output: str = LABELS) -> Result:
         """As `compute` gives it."""
+        depth = self.layout(output).depth
+        if depth * min(math.prod(self.plane_shape), 512**2) > _MAX_PIECE_VALUES:
+            raise ValueError(
+                f"A plane for each of {depth:,} classes is too much to hold at once. The labels "
+                "say the same, and in Python predict_proba gives one mask at a time."
+            )
         return Result(
             self.layout(output),
             partial(self.compute, output=output),

@@ -30,7 +30,8 @@ class _Piece(NamedTuple):
         if not found.size or found.min() == found.max():
             return None
         # Neighbours in noise differ by more than a fifth of the bulk's width.
-        steps = np.abs(np.diff(values[:, ::16].astype(float), axis=2))
+        with np.errstate(invalid="ignore"):
+            steps = np.abs(np.diff(values[:, ::16].astype(float), axis=2))
         step = np.nan_to_num(steps, nan=0, posinf=0).mean((1, 2)) if steps.size else np.inf
         return cls(found.min(), found.max(), bool((np.ptp(found, axis=0) > 10 * step).any()))
 

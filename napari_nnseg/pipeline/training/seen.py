@@ -115,7 +115,7 @@ def _marked_places(crop: RawCrop, count: int, rng: np.random.Generator) -> Integ
     """(2, places): one marked pixel in each of ``count`` cells, so that small marks count too."""
     places = np.hstack([np.array(each) for each in crop.samples.values()])
     cells = (places[0] >> LEVEL) * crop.stack.values.shape[2] + (places[1] >> LEVEL)
-    sizes = np.unique_counts(cells).counts
+    sizes = np.unique(cells, return_counts=True)[1]
     middle = np.argsort(cells, kind="stable")[np.cumsum(sizes) - sizes // 2 - 1]
     return places[:, rng.permutation(middle)[:count]]
 
