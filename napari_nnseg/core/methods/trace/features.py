@@ -10,20 +10,13 @@ import numpy as np
 from ...blocks import Floats, Integers
 from .examples import LARGEST_TILE, SMALLEST_TILE
 from .functionals import OVER, TRACE, Bank, Over, along_lines
-from .lines import scanning_lines, segments
+from .lines import scanning_lines, segments, shrinking
 
 # Tiles are scanned together. Larger batches leave the cache; in smaller ones, threads wait on
 # Python's lock.
 _BATCH_SAMPLES = 500_000
 # Lines nearer the rim than this share of the radius are too short to describe.
 _REACH = 0.85
-
-
-def _shrinking(side: int, smaller: int) -> Floats:
-    """(smaller, side): the share of each new pixel that each old one covers."""
-    bounds = np.arange(smaller + 1)[:, None] * side / smaller
-    covered = np.diff(np.clip(bounds - np.arange(side), 0, 1), axis=0)
-    return (covered * smaller / side).astype(np.float32)
 
 
 @dataclass(frozen=True)
@@ -50,15 +43,13 @@ class Scan:
             raise ValueError(f"{self} is out of range")
 
     def traces(self, planes: Floats, noise: float, names: tuple[str, ...]) -> Floats:
-        """The trace transforms of square planes, as (ρ, θ, T, planes)."""
-        if self.side != planes.shape[-1]:
-            shrinking = _shrinking(planes.shape[-1], self.side)
-            planes = shrinking @ planes @ shrinking.T
+        """The trace transforms of (side × side, planes) squares, as (ρ, θ, T, planes)."""
+        if self.side**2 != len(planes):
+            planes = shrinking(math.isqrt(len(planes)), self.side) @ planes
         lines = scanning_lines(self.side, self.n_angles, self.n_offsets, self.reach)
-        profiles = lines.sampler @ planes.reshape(len(planes), -1).T
-        profiles = profiles.reshape(-1, len(lines.lengths), len(planes))
+        profiles = (lines.sampler @ planes).reshape(-1, len(lines.lengths), planes.shape[1])
         along = along_lines(segments(profiles, lines.lengths, noise))
-        traces = np.stack([TRACE[name](*along) for name in names], axis=1)
+        traces = np.stack([TRACE[name](*along) for name in names], axis=1, dtype=np.float32)
         return traces.reshape(self.n_offsets, self.n_angles, len(names), -1)
 
 
@@ -115,10 +106,12 @@ class Triples:
             yield self._of(tiles[start : start + count])
 
     def _of(self, tiles: Sequence[Floats]) -> Floats:
-        side = tiles[0].shape[-1]
+        size = tiles[0][0].size
+        # Planes a power of two apart would evict one another from the cache as they are transposed.
+        mixed = np.empty((len(tiles), len(self.mix), size + 16), np.float32)[..., :size]
         # Tile by tile, so that rounding, and with it the cuts, cannot depend on the batch.
-        planes = np.array([self.mix @ tile.reshape(len(tile), -1) for tile in tiles])
-        planes = planes.reshape(-1, side, side)
+        np.matmul(self.mix, np.reshape(tiles, (len(tiles), -1, size)), out=mixed)
+        planes = mixed.reshape(-1, size).T.copy()
         over_rho = [
             Over(scan.traces(planes, self.noise, self.bank.trace), wraps=False)
             for scan in self.scans
@@ -128,7 +121,7 @@ class Triples:
         )
         over_theta = Over(np.ascontiguousarray(np.moveaxis(diametric, 2, 0)), wraps=True)
         features = np.stack([OVER[name](over_theta) for name in self.bank.circus], axis=1)
-        return features.reshape(-1, len(planes)).T.reshape(len(tiles), -1)
+        return features.reshape(-1, planes.shape[1]).T.reshape(len(tiles), -1)
 
     def described(self, numbers: Integers) -> dict[str, list[str]]:
         """Columns that name some features. No two features have the same row."""

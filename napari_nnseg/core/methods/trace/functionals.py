@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...blocks import Floats
+from ...blocks import Array, Floats, Integers, Mask
 from .lines import Segments
 
 
@@ -19,18 +19,40 @@ def _dot(a: Floats, b: Floats) -> Floats:
     return np.einsum("i...,i...->...", a, b)
 
 
-class Along:
-    """One number for each segment, to be reduced line by line along the first axis."""
+class Lengths:
+    """Statistics of each line's segment lengths, in small integers as far as they go."""
+
+    def __init__(self, values: Integers, present: Mask) -> None:
+        total = values.sum(axis=0, dtype=values.dtype)
+        wide = np.min_scalar_type(2 * int(total.max()) ** 2)
+        self.values = values
+        self.count = present.view(np.uint8).sum(axis=0, dtype=values.dtype).astype(np.float32)
+        self.mean = total / self.count
+        spread = self.count * _squares(values, wide) - np.square(total, dtype=np.float32)
+        self.sd = np.sqrt(np.maximum(spread, 0)) / self.count
+        # One less than the zeros that fill a line up wraps round, and so is never the least.
+        self.most, self.least = values.max(axis=0), (values - 1).min(axis=0) + 1
+        steps = np.maximum(values[1:], values[:-1]) - np.minimum(values[1:], values[:-1])
+        steps *= present[1:].view(np.uint8)
+        self.energy, self.variation = _squares(steps, wide), steps.sum(axis=0, dtype=wide)
+
+
+def _squares(values: Integers, dtype: np.dtype) -> Integers:
+    wide = values.astype(dtype)
+    return np.multiply(wide, wide, out=wide).sum(axis=0, dtype=dtype)
+
+
+class Brightness:
+    """Statistics of the brightness of each line's segments. Overwrites ``values``."""
 
     def __init__(self, values: Floats, present: Floats, count: Floats) -> None:
-        """Past a line's ``count`` segments, ``values`` and ``present`` are 0."""
-        self.count = count
-        self.mean = values.sum(axis=0) / count
-        self.centred = values - self.mean
-        self.centred *= present
-        self.sd = np.sqrt(_dot(self.centred, self.centred) / count)
+        self.count, self.mean = count, values.sum(axis=0) / count
+        values -= self.mean
+        values *= present
+        self.centred, self._squares = values, np.square(values)
+        self.sd = np.sqrt(self._squares.sum(axis=0) / count)
         # The zeros that fill a line up lie at its mean, so they are never its extremes.
-        self.above, self.below = self.centred.max(axis=0), self.centred.min(axis=0)
+        self.above, self.below = values.max(axis=0), values.min(axis=0)
         steps = values[1:] - values[:-1]
         steps *= present[1:]
         self.energy = _dot(steps, steps)
@@ -38,25 +60,29 @@ class Along:
 
     def moment(self, order: int) -> Floats:
         """The third or fourth, in standard deviations."""
-        squares = np.square(self.centred)
-        total = _dot(squares, squares if order == 4 else self.centred)
+        total = _dot(self._squares, self._squares if order == 4 else self.centred)
         return total / math.prod([self.sd + 1e-3] * order, start=self.count)
 
+    def covariance(self, lengths: Lengths) -> Floats:
+        """With the segments' lengths."""
+        centred = lengths.values.astype(np.float32)
+        centred -= lengths.mean
+        return _dot(self.centred, centred) / self.count
 
-def along_lines(found: Segments) -> tuple[Along, Along]:
-    """The segments' lengths, and their brightness."""
-    present = (found.lengths > 0).astype(np.float32)
-    count = present.sum(axis=0)
-    return Along(found.lengths, present, count), Along(found.brightness, present, count)
+
+def along_lines(found: Segments) -> tuple[Lengths, Brightness]:
+    """The statistics that the functionals T are made of, each (lines, planes)."""
+    lengths = Lengths(found.lengths, present := found.lengths > 0)
+    return lengths, Brightness(found.brightness, present.astype(np.float32), lengths.count)
 
 
 #: Each takes the lengths and the brightness. Names of the geometric group start with "length".
-TRACE: dict[str, Callable[[Along, Along], Floats]] = {
+TRACE: dict[str, Callable[[Lengths, Brightness], Array]] = {
     "length count": lambda n, b: n.count,
     "length mean": lambda n, b: n.mean,
     "length sd": lambda n, b: n.sd,
-    "length max": lambda n, b: n.mean + n.above,
-    "length range": lambda n, b: n.above - n.below,
+    "length max": lambda n, b: n.most,
+    "length range": lambda n, b: n.most - n.least,
     "length squared differences": lambda n, b: n.energy,
     "length absolute differences": lambda n, b: n.variation,
     "brightness mean": lambda n, b: b.mean,
@@ -70,9 +96,7 @@ TRACE: dict[str, Callable[[Along, Along], Floats]] = {
     "brightness absolute differences": lambda n, b: b.variation,
     "brightness roughness": lambda n, b: b.variation / b.count / (b.sd + 1e-3),
     "brightness unevenness": lambda n, b: np.sqrt(b.energy * b.count) / (b.variation + 1e-3),
-    "brightness against length": lambda n, b: (
-        _dot(b.centred, n.centred) / b.count / ((b.sd + 1e-3) * (n.sd + 1e-3))
-    ),
+    "brightness against length": lambda n, b: b.covariance(n) / ((b.sd + 1e-3) * (n.sd + 1e-3)),
 }
 
 

@@ -30,6 +30,18 @@ class Lines(NamedTuple):
 
 
 @lru_cache(maxsize=16)
+def shrinking(side: int, smaller: int) -> Any:
+    """Sparse (smaller², side²): the share of each new pixel that each old one covers."""
+    from scipy import sparse
+
+    bounds = np.arange(smaller + 1)[:, None] * side / smaller
+    along = sparse.csr_array(
+        np.diff(np.clip(bounds - np.arange(side), 0, 1), axis=0) * smaller / side
+    )
+    return sparse.kron(along, along, "csr").astype(np.float32)
+
+
+@lru_cache(maxsize=16)
 def scanning_lines(side: int, n_angles: int, n_offsets: int, reach: float) -> Lines:
     """The disc is all that a tile has in common with itself when turned."""
     from scipy import sparse
@@ -57,7 +69,7 @@ def scanning_lines(side: int, n_angles: int, n_offsets: int, reach: float) -> Li
 class Segments(NamedTuple):
     """Each is (segments, lines, planes), and 0 past a line's last segment."""
 
-    lengths: Floats
+    lengths: Integers
     brightness: Floats
 
 
@@ -74,8 +86,8 @@ def segments(profiles: Floats, lengths: Integers, noise: float) -> Segments:
     last_samples += np.arange(-size, 0, dtype=np.int32).reshape(ends.shape[1:])
     brightness = _rises(profiles.take(last_samples, mode="wrap"))
     sizes = _rises(ends)
-    brightness /= sizes + (sizes == 0)
-    return Segments(sizes.astype(np.float32), brightness)
+    brightness /= (sizes | (sizes == 0)).astype(np.float32)
+    return Segments(sizes, brightness)
 
 
 def _cuts(profiles: Floats, noise: float) -> NDArray[np.bool_]:
