@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> int:
     flags.check_outputs([arguments.output], [arguments.model], arguments.overwrite)
     if arguments.output:
         check_table_path(arguments.output, arguments.overwrite)
-    model, files = flags.open_model(arguments), tile_files(arguments.tiles)
+    model, files = flags.open_model(arguments), tile_files(arguments.tiles, arguments.file_pattern)
     with progress_bar("Classifying") as progress:
         table = classify_files(model, files, partial(flags.open_image, arguments), progress)
     for error in table.error.dropna():

@@ -74,7 +74,7 @@ def _pairs(arguments: Namespace) -> list[tuple[Path, Any]]:
         and not (arguments.no_annotations or arguments.subfolders)
         and has_only_folders(inputs[0])
     ):
-        tiles = tiles_by_class(inputs[0])
+        tiles = tiles_by_class(inputs[0], arguments.file_pattern)
         say(f"Learning from {len(tiles)} tiles, with each subfolder of {inputs[0]} as a class.")
         return list(tiles)
     if not supervised and (arguments.no_annotations or len(inputs) == 1):

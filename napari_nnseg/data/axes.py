@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..core.blocks import Array
 from .arrays import Sliceable
 
 CHANNEL_AXES = "CS"
@@ -61,6 +62,11 @@ def axes_from_names(names: Iterable[object]) -> str | None:
     return "".join(letters) if known and {"Y", "X"} <= set(letters) else None
 
 
+def _is_cut_out(alpha: Array) -> bool:
+    """Whether a fourth channel is only ever clear or opaque, as around a specimen's outline."""
+    return alpha.dtype == np.uint8 and bool(((alpha == 0) | (alpha == 255)).all())
+
+
 def evident_axes(data: Sliceable) -> str:
     """The axes of an array that declares none, where only one reading makes sense."""
     shape = tuple(data.shape)
@@ -72,7 +78,7 @@ def evident_axes(data: Sliceable) -> str:
         last = np.asarray(
             data[..., 3] if isinstance(data, np.ndarray) else data[:CORNER, :CORNER, 3:4]
         )
-        if last.size and last.min() == last.max():
+        if last.size and (last.min() == last.max() or _is_cut_out(last)):
             return "YXS"
         raise ValueError(
             f"The last of the four channels of this {shape} image varies. Set the option axes "

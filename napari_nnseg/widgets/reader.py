@@ -45,9 +45,10 @@ def _read_images(path: str) -> list[LayerData]:
             return [_labels_layer(path)]
     found = read_series(path)
     hidden = {"visible": False}
+    # The one that shows comes last, since the docks work on the newest layer.
     return [
         (data, keywords | (hidden if at else {}), kind)
-        for at, image in enumerate(found)
+        for at, image in reversed(list(enumerate(found)))
         for data, keywords, kind in image_layers(image)
     ]
 

@@ -277,3 +277,14 @@ def test_corrections_count_and_outlast_a_run_that_is_not_given_them(model, image
     assert run(10) == (1, 100) and not (tmp_path / "out" / "a_objects.csv").exists()
     assert [run(10), run(), run(0), run(5)] == [(0, 100), (0, 100), (1, 0), (1, 25)]
     assert run(outputs="uncertainty") == (3, 25)
+
+
+def test_a_tile_in_two_files_is_classified_once(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for seed, (kind, channel) in enumerate(np.ndindex(2, 2)):
+        save(tmp_path / "tiles" / f"kind {kind}" / f"a_w{channel}.tif", seed)
+    pattern = ["--file-pattern", "_w{channel}"]
+    assert not main(["train", "tiles", "-o", "m.nnseg", "--method", "cpn", *pattern])
+    assert not main(["classify", "m.nnseg", "tiles", "-o", "classes.csv", *pattern])
+    table = pd.read_csv("classes.csv")
+    assert len(table) == 2 and table.error.isna().all()

@@ -72,3 +72,12 @@ def test_results_keep_the_order_of_the_axes(axes):
 def test_axes_of_length_one_are_kept():
     image, marks, _ = discs()
     assert nnseg.segment(image[None, None], marks[None, None], axes="TZYX").shape == (1, 1, 96, 112)
+
+
+def test_a_fourth_channel_that_is_clear_or_opaque_is_transparency():
+    picture = np.full((8, 9, 4), 255, np.uint8)
+    picture[:3] = 0
+    assert as_image(picture).axes == "YXS"
+    picture[0, 0, 3] = 7
+    with pytest.raises(ValueError, match="varies"):
+        as_image(picture)

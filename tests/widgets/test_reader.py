@@ -11,6 +11,7 @@ from roifile import ROI_TYPE, ImagejRoi
 from napari_nnseg.data.windows import whole
 from napari_nnseg.io.images.formats import IMAGE_SUFFIXES, PICTURE
 from napari_nnseg.widgets.reader import annotation_reader, current_source
+from tests.io.test_images import scenes
 from tests.io.test_slide_xml import SQUARE, imagescope, region
 from tests.io.test_tiff_dialects import philips
 
@@ -57,3 +58,8 @@ def test_a_plain_folder_opens_as_it_does_without_us(viewer, tmp_path):
 def test_a_layer_keeps_its_files_gaps(viewer, tmp_path):
     viewer.open(philips(tmp_path / "a.tiff"), plugin="napari-nnseg")
     assert current_source().image().gaps((), whole((64, 96))).sum() == 32 * 32
+
+
+def test_of_several_series_the_docks_take_the_one_that_shows(viewer, tmp_path):
+    viewer.open(scenes(tmp_path / "a.ome.tif", (8, 9), (10, 11)), plugin="napari-nnseg")
+    assert current_source().layer.visible and current_source().image().shape == (8, 9)

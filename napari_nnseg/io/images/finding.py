@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from os import PathLike
 from pathlib import Path
@@ -57,7 +57,8 @@ class ImageFiles:
 
     def open(self, axes: str | None = None, series: int | None = None) -> Image:
         """As `read_image`."""
-        return open_files(self.path, self.file_set, axes, series)
+        image = open_files(self.path, self.file_set, axes, series)
+        return replace(image, name=self.name) if series is None else image
 
     def absolute(self) -> "ImageFiles":
         """The same image, for a process that may have another working folder."""

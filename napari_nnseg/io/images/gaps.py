@@ -1,5 +1,6 @@
 """Images that were scanned in tiles, and the gaps where nothing was."""
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -9,6 +10,9 @@ from ...core.blocks import Array, Window
 from ...data.arrays import Sliceable
 from ...data.coordinates import nearest
 from .arrays import LazyArray, as_slices
+
+# Thousands of tiles that lie on no grid are not worth the proof: they leave gaps at the border.
+_MOST_CELLS = 2**24
 
 
 def blank_value(dtype: np.dtype, rgb: bool) -> int:
@@ -69,7 +73,8 @@ def gaps_among(
     )
     cells = np.stack([np.searchsorted((rows, columns)[at % 2], corners[:, at]) for at in range(4)])
     grid = len(rows) - 1, len(columns) - 1
-    return Gaps(shape, y, corners, full_shape) if Gaps(grid, 0, cells.T, grid)[:].any() else None
+    covered = math.prod(grid) <= _MOST_CELLS and not Gaps(grid, 0, cells.T, grid)[:].any()
+    return None if covered else Gaps(shape, y, corners, full_shape)
 
 
 class Mosaic(LazyArray):

@@ -13,7 +13,8 @@ from ...pipeline.errors import message_for
 from ...pipeline.measuring.areas import class_areas
 from ...pipeline.model.model import Model
 from ...pipeline.tiling.tiles import in_parallel
-from .folders import image_files, is_folder, listing
+from .finding import find_images
+from .folders import Paths, image_files, is_folder, listing
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -24,24 +25,31 @@ def class_folders(folder: Path) -> list[Path]:
     return sorted(listing(folder)[1]) if is_folder(folder) else []
 
 
-def tiles_by_class(folder: Path) -> list[tuple[Path, LabelClass]]:
+def tiles_by_class(folder: Path, file_pattern: str | None = None) -> list[tuple[Path, LabelClass]]:
     """Each subfolder's name is the class of the images in it."""
     folders = class_folders(folder)
     ids = ids_for_names(each.name for each in folders)
     return [
         (file, default_class(ids[each.name], each.name))
         for each in folders
-        for file in image_files(each)
+        for file in _tiles_in(each, file_pattern)
     ]
 
 
-def tile_files(paths: Sequence[Path]) -> list[Path]:
+def tile_files(paths: Sequence[Path], file_pattern: str | None = None) -> list[Path]:
     """As `image_files`, but a folder with no images of its own stands for its subfolders."""
     return [
         file
         for path in paths
-        for file in image_files(class_folders(path) if has_only_folders(path) else path)
+        for file in _tiles_in(class_folders(path) if has_only_folders(path) else path, file_pattern)
     ]
+
+
+def _tiles_in(paths: Paths, file_pattern: str | None) -> list[Path]:
+    """Tiles come in thousands, so their headers are not read unless files must be joined."""
+    if not file_pattern:
+        return image_files(paths)
+    return [each.path for each in find_images(paths, file_pattern=file_pattern).images]
 
 
 def has_only_folders(path: Path) -> bool:

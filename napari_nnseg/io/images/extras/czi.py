@@ -20,6 +20,8 @@ from ..series import Series, described, unless_default
 
 # The axes that count planes, in the order that they are given.
 _PLANE_AXES = "BVHIRTCZ"
+# A narrower tile, at the edge of a pyramid, is too rounded to tell its level.
+_LEAST_WIDTH = 64
 _DTYPES = {
     "Gray8": "u1",
     "Gray16": "u2",
@@ -48,7 +50,8 @@ def read(path: Path) -> list[Series]:
     def note(_: int, block: Any) -> bool:
         plane, at = block.coordinate.to_dict(), block.logicalRect
         box, factor = (at.y, at.x, at.y + at.h, at.x + at.w), round(at.w / block.physicalSize.w)
-        scenes[plane.get("S")].append(_Block(plane, box, max(factor, 1), block.pixelType.name))
+        if factor <= 1 or block.physicalSize.w >= _LEAST_WIDTH:
+            scenes[plane.get("S")].append(_Block(plane, box, max(factor, 1), block.pixelType.name))
         return True
 
     file.enumerate_subblocks(note)

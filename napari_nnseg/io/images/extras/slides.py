@@ -8,8 +8,8 @@ import openslide
 import pydicom
 from pydicom.errors import InvalidDicomError
 
-from ....core.blocks import Array, Context, Window
-from ....data.windows import Plane, grown, relative, shape_of, split
+from ....core.blocks import Array, Window
+from ....data.windows import Plane, shifted
 from ...refusals import Refused
 from ..arrays import Planes
 from ..file_arrays import Stamp, stamp_of
@@ -18,6 +18,8 @@ from ..series import Series, Sizes, described
 # OpenSlide interpolates where a level's pixels do not start on the finest level's. Reading on a
 # fixed grid makes a pixel's value the same in every window.
 _BLOCK = 256
+# A window's colours and its gaps are asked for one after the other.
+_KEPT_BLOCKS = 128
 _WHITE = 255
 
 
@@ -36,29 +38,31 @@ def read(path: Path) -> list[Series]:
         for key in ("x", "y", "width", "height")
     )
 
-    def read_rgba(level: int, shape: tuple[int, int], window: Window) -> Array:
-        outer, factor = grown(window, Context(0, _BLOCK), shape), slide.level_downsamples[level]
-        values = np.empty((*shape_of(outer), 4), np.uint8)
-        for block in split(outer, (_BLOCK, _BLOCK)):
-            corner = left + round(block[1].start * factor), top + round(block[0].start * factor)
-            picture = slide.read_region(corner, level, shape_of(block)[::-1])
-            values[relative(block, outer)] = np.asarray(picture)
-        return values[relative(window, outer)]
+    @lru_cache(_KEPT_BLOCKS)
+    def read_block(level: int, row: int, column: int) -> Array:
+        factor = slide.level_downsamples[level]
+        corner = left + round(column * factor), top + round(row * factor)
+        return np.asarray(slide.read_region(corner, level, (_BLOCK, _BLOCK)))
 
-    def colours(level: int, shape: tuple[int, int], _: Plane, window: Window) -> Array:
-        values = read_rgba(level, shape, window)
+    def read_rgba(level: int, window: Window) -> Array:
+        rows, columns = (range(at.start // _BLOCK * _BLOCK, at.stop, _BLOCK) for at in window)
+        bands = [np.hstack([read_block(level, row, column) for column in columns]) for row in rows]
+        return np.vstack(bands)[shifted(window, -rows[0], -columns[0])]
+
+    def colours(level: int, _: Plane, window: Window) -> Array:
+        values = read_rgba(level, window)
         values[values[..., 3] == 0] = _WHITE
         return values[..., :3]
 
-    def gaps(level: int, shape: tuple[int, int], _: Plane, window: Window) -> Array:
-        return (read_rgba(level, shape, window)[..., 3:] == 0).repeat(3, axis=2)
+    def gaps(level: int, _: Plane, window: Window) -> Array:
+        return (read_rgba(level, window)[..., 3:] == 0).repeat(3, axis=2)
 
     levels = []
     for level, (columns, rows) in enumerate(slide.level_dimensions):
         shape = rows * height // whole["height"], columns * width // whole["width"]
         if min(shape):
-            levels.append(Planes((*shape, 3), np.uint8, 0, partial(colours, level, shape)))
-            levels[-1].gaps = Planes((*shape, 3), bool, 0, partial(gaps, level, shape))
+            levels.append(Planes((*shape, 3), np.uint8, 0, partial(colours, level)))
+            levels[-1].gaps = Planes((*shape, 3), bool, 0, partial(gaps, level))
     sizes: Sizes = {a: (slide.properties.get(f"openslide.mpp-{a.lower()}"), "µm") for a in "YX"}
     return [described(Series(tuple(levels), "YXS"), sizes)]
 
