@@ -66,9 +66,10 @@ def test_segment_and_measure_write_the_same_tables(nnseg_says):
     )
     assert "Held-out accuracy" in said and "4 objects" in said
     nnseg_says("measure a.ome.tif image.png -o a2.csv --objects o2.csv --min-size 20")
-    for first, second in (("a.csv", "a2.csv"), ("o.csv", "o2.csv")):
-        assert Path(first).read_bytes() == Path(second).read_bytes()
+    assert Path("o.csv").read_bytes() == Path("o2.csv").read_bytes()
     areas = pd.read_csv("a.csv")
+    # Only the model knows what is unfamiliar to it.
+    pd.testing.assert_frame_equal(areas.drop(columns="unfamiliar"), pd.read_csv("a2.csv"))
     assert areas["class"].tolist() == ["glass*", "'=cellé"] and areas.share[1] == 1
     assert areas.area_um2.sum() == MARKS.size / 4
     assert "region" in nnseg_says("measure a.ome.tif --regions marks.geojson")

@@ -247,3 +247,24 @@ def test_an_array_of_labels_is_written_with_its_classes(model, tmp_path):
     result = read_labels(tmp_path / "a.tif")
     assert result.classes == model.classes and result.spacing == {"Y": 0.5, "X": 0.5}
     np.testing.assert_array_equal(result.array(), labels)
+
+
+def test_the_summary_says_what_is_unfamiliar_and_what_was_assumed(tmp_path):
+    image, marks, _ = discs()
+    model = nnseg.train(image, marks, method="cpn", pixel_size=0.5)
+    tifffile.imwrite(
+        tmp_path / "a.ome.tif", image, metadata={"PhysicalSizeX": 0.5, "PhysicalSizeY": 0.5}
+    )
+    tifffile.imwrite(
+        tmp_path / "b.tif", other := np.indices(image.shape, np.uint8)[0] % 2 * 254 + 1
+    )
+    batch = nnseg.predict_files(model, tmp_path, tmp_path / "out")
+    (note,) = batch.notes
+    assert note.startswith("b.tif") and "0.5 µm" in note
+    again = nnseg.predict_files(model, tmp_path, tmp_path / "out")
+    for summary in (pd.read_csv(batch.summary_path), again.summary):
+        known, unknown = summary.drop_duplicates("file").itertuples()
+        assert known.unfamiliar < 0.05 and np.isnan(known.assumed_pixel_size_um)
+        assert unknown.unfamiliar > 0.9 and unknown.assumed_pixel_size_um == 0.5
+    (row, _) = nnseg.class_areas(model.on(other)).itertuples()
+    assert (row.unfamiliar, row.assumed_pixel_size_um) == (unknown.unfamiliar, 0.5)

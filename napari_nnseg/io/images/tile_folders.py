@@ -19,6 +19,8 @@ from .folders import Paths, image_files, is_folder, listing
 if TYPE_CHECKING:
     import pandas as pd
 
+_CAVEATS = ("unfamiliar", "assumed_pixel_size_um")
+
 
 def class_folders(folder: Path) -> list[Path]:
     """The folders directly inside one, in order of name."""
@@ -71,17 +73,20 @@ def classify_files(
         rows.append(row)
         if progress:
             progress(len(rows) / len(files))
-    columns = ["file", "class", "class_id", "share", "error", "folder"]
+    caveats = [heading for heading in _CAVEATS if any(heading in row for row in rows)]
+    columns = ["file", "class", "class_id", "share", *caveats, "error", "folder"]
     return pd.DataFrame(rows, columns=columns).assign(method=model.method, version=__version__)
 
 
 def _classified(model: Model, read: Callable[[Path], Image], file: Path) -> dict[str, Any]:
     row: dict[str, Any] = {"file": file.name, "folder": str(file.absolute().parent)}
     try:
-        pixels = class_areas(model.on(read(file))).groupby(["class_id", "class"]).pixels.sum()
+        areas = class_areas(model.on(read(file)))
     except Exception as error:
         return row | {"error": message_for(error)}
+    pixels = areas.groupby(["class_id", "class"]).pixels.sum()
     if not pixels.any():
         return row | {"error": "No pixel has a class."}
+    row |= areas.filter(_CAVEATS).iloc[0].to_dict()
     id, name = pixels.idxmax()
     return row | {"class": name, "class_id": id, "share": pixels.max() / pixels.sum()}

@@ -57,7 +57,9 @@ def class_areas(
     -------
     DataFrame
         ``pixels``; ``area_um2`` and ``volume_um3`` where the pixel size is known; ``share``, of
-        the pixels that have a class that is not ignored; and ``share_of_all`` pixels.
+        the pixels that have a class that is not ignored; and ``share_of_all`` pixels. For
+        ``model.on(image)``, also how ``unfamiliar`` the image is to the model, and any
+        ``assumed_pixel_size_um``.
     """
     import pandas as pd
 
@@ -91,7 +93,7 @@ def class_areas(
     )
     for heading, size in physical_sizes(result).items():
         table.insert(table.columns.get_loc("share"), heading, table.pixels * size)
-    return table
+    return table.assign(**result.caveats())
 
 
 def _count_tile(

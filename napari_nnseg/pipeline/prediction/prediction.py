@@ -194,6 +194,7 @@ class Prediction:
             self.spacing,
             self.image.calibrated,
             self.image.plane_shape(),
+            self.caveats,
         )
 
     def block_window(self, window: Window) -> Window:
@@ -222,6 +223,11 @@ class Prediction:
         if not (familiarity := self.model.familiarity):
             return None
         return unfamiliar_share(familiarity, self.reader, self.scale, self._within)
+
+    def caveats(self) -> dict[str, float]:
+        """`unfamiliar` and `assumed_pixel_size` by their headings in tables, where they apply."""
+        found = {"unfamiliar": self.unfamiliar(), "assumed_pixel_size_um": self.assumed_pixel_size}
+        return {heading: value for heading, value in found.items() if value is not None}
 
     def compute(self, tile: Tile, output: str = LABELS) -> Array:
         """One output of any window.

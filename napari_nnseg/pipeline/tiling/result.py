@@ -82,6 +82,8 @@ class Result:
         As in `Image`, for the result's own pixels.
     full_shape : tuple
         The plane shape of the image's finest level, which annotations and outlines refer to.
+    caveats : callable
+        Gives the columns that say how far a table of it can be trusted. It may read the image.
     """
 
     layout: Layout
@@ -91,6 +93,7 @@ class Result:
     spacing: Mapping[str, float]
     calibrated: bool
     full_shape: tuple[int, int]
+    caveats: Callable[[], Mapping[str, float]] = dict
 
     @classmethod
     def of_labels(

@@ -32,6 +32,7 @@ _LOCK_SECONDS = 0.2
 _FIRST = ("file", "region", "region_name")
 _LAST = (
     *("class", "class_id", "pixels", "area_um2", "volume_um3", "share", "share_of_all"),
+    *("unfamiliar", "assumed_pixel_size_um"),
     *("error", "labels", "folder", "model", "model_id", "method", "version"),
 )
 

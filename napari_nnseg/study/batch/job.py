@@ -145,7 +145,7 @@ class Job:
             del files[LABELS]
             write_outputs(prediction, files, Measuring(), False, progress, executor)
             labels, image = as_result(read_labels(edited), prediction.image, self.model.classes)
-            tables = measuring.of(labels, image, progress)
+            tables = measuring.of(replace(labels, caveats=prediction.caveats), image, progress)
             tables.notes.append(f"{edited.name} has changes by hand, and is measured as it stands.")
         else:
             painted = self.corrections_for(source)
@@ -155,7 +155,7 @@ class Job:
             write_table(tables.objects, folder / self.file_name(stem, OBJECTS))
         assert tables.areas is not None
         rows = tables.areas.assign(version=__version__).to_dict("records")
-        return Outcome(dated, content, rows, tables.notes)
+        return Outcome(dated, content, rows, [*prediction.assumptions, *tables.notes])
 
     def parcel(
         self, progress: Progress | None, item: tuple[ImageFiles, str, int]
