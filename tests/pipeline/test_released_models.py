@@ -48,4 +48,4 @@ def test_a_version_1_model_gives_the_probabilities_it_gave_also_once_saved_again
 def test_a_version_1_model_keeps_the_digest_that_its_batches_recorded():
     path = FOLDER / "cpn.nnseg"
     sent = pickle.loads(pickle.dumps(nnseg.load(path)))
-    assert sent.digest == hashlib.sha256(path.read_bytes()).hexdigest()
+    assert sent.adjusted().digest == hashlib.sha256(path.read_bytes()).hexdigest()

@@ -135,6 +135,8 @@ class Model(Recipe):
         if fixed := options.keys() - specs.keys():
             raise ValueError(f"To change {', '.join(sorted(fixed))}, train again.")
         values = {name: specs[name].checked(value) for name, value in options.items()}
+        if values.items() <= self.options.items():
+            return self  # With its digest.
         fitted = replace(self.fitted, **values)  # type: ignore[type-var]
         return replace(self, options={**self.options, **values}, fitted=fitted)
 

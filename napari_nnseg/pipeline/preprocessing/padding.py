@@ -5,7 +5,8 @@ from functools import reduce
 
 import numpy as np
 
-from ...core.blocks import Array, Mask
+from ...core.blocks import Array, Context, Mask
+from ...data.windows import around_nonzero, grown
 
 #: No lone black pixel of a specimen is in a black square this wide.
 BLACK_SIDE = 16
@@ -97,15 +98,17 @@ def mirrored_into(values: Array, absent: Mask, reach: float) -> tuple[Array, Mas
     """
     from scipy import ndimage
 
-    if absent.all():
+    if not (box := around_nonzero(~absent)):
         return values, absent
-    distances, nearest = ndimage.distance_transform_cdt(absent, "taxicab", return_indices=True)
-    unfilled = distances > reach
-    here = np.array(np.nonzero(absent & ~unfilled))
+    # The distance transform is slow, so it keeps to where the specimen reaches.
+    box = grown(box, Context(int(min(reach, sum(absent.shape)))), absent.shape)
+    near, filled, unfilled = absent[box], values.copy(order="K"), absent.copy()
+    distances, nearest = ndimage.distance_transform_cdt(near, "taxicab", return_indices=True)
+    unfilled[box] = distances > reach
+    here = np.array(np.divmod(np.flatnonzero(near & ~unfilled[box]), near.shape[1]))
     edge = nearest[:, *here]
     source = 2 * edge - here + np.sign(here - edge)
-    source = source.clip(0, np.reshape(absent.shape, (2, 1)) - 1)
-    source = np.where(absent[*source], edge, source)
-    filled = values.copy()
-    filled[:, *here] = values[:, *source]
+    source = source.clip(0, np.reshape(near.shape, (2, 1)) - 1)
+    source = np.where(near[*source], edge, source)
+    filled[:, *box][:, *here] = values[:, *box][:, *source]
     return filled, unfilled
