@@ -288,3 +288,13 @@ def test_a_tile_in_two_files_is_classified_once(tmp_path, monkeypatch):
     assert not main(["classify", "m.nnseg", "tiles", "-o", "classes.csv", *pattern])
     table = pd.read_csv("classes.csv")
     assert len(table) == 2 and table.error.isna().all()
+
+
+def test_a_wrong_pattern_costs_no_finished_results(model, tmp_path):
+    for seed in range(2):
+        save(tmp_path / "in" / f"mouse_{seed}.tif", seed)
+    nnseg.predict_files(model, tmp_path / "in", tmp_path / "out")
+    assert nnseg.predict_files(
+        model, tmp_path / "in", tmp_path / "out", file_pattern="_{channel}"
+    ).failed
+    assert len(nnseg.predict_files(model, tmp_path / "in", tmp_path / "out").skipped) == 2

@@ -172,7 +172,6 @@ class _Run:
     ) -> None:
         self.folder, self.job, self.cluster = folder, folder.job, cluster
         self.stems = result_stems(sources, folder.ledger, self.job.files)
-        folder.forget_parts(self.stems)
         self.batch = Batch(folder.summary_path)
         self._progress, self._on_failure = progress, on_failure
         self._stopped = threading.Event()
@@ -203,6 +202,9 @@ class _Run:
                     self._publish(task, outcome, drafts)
         finally:
             unfinished = dict.fromkeys(self._sizes, "") | batch.failed
+            self.folder.forget_parts(
+                {s: stem for s, stem in self.stems.items() if s.path not in unfinished}
+            )
             batch.summary = self.folder.summary(self.stems, unfinished)
             if len(batch.summary):
                 self.folder.write_summary(batch.summary)
