@@ -205,7 +205,7 @@ class BatchFolder:
         return {s: r for s, r in self.ledger.standing().items() if r.study == self.job.study}
 
     def forget_parts(self, stems: Mapping[ImageFiles, str]) -> None:
-        """Drop the rows of files that were taken as images, and are parts of these finished ones."""
+        """Drop the rows of files that were taken as images, and are parts of finished ones."""
         parts = {located(file): stem for image, stem in stems.items() for file in image.files}
         own = set(stems.values())
         for stem, record in list(self.ledger.records.items()):
