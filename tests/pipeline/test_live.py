@@ -60,15 +60,15 @@ def front():
 @pytest.fixture
 def held(monkeypatch):
     """No tile is computed until it is set."""
-    gate, compute = threading.Event(), Prediction.compute
+    gate, compute = threading.Event(), Prediction.compute_together
     gate.reached = threading.Event()
 
-    def waiting(self, tile, output="labels"):
+    def waiting(self, tile, outputs):
         gate.reached.set()
         gate.wait(60)
-        return compute(self, tile, output)
+        return compute(self, tile, outputs)
 
-    monkeypatch.setattr(Prediction, "compute", waiting)
+    monkeypatch.setattr(Prediction, "compute_together", waiting)
     yield gate
     gate.set()
 
@@ -89,7 +89,7 @@ def test_the_view_comes_first_and_then_everything_else(front):
 
 def test_the_newest_request_wins(front, held):
     front.controller.update(request(), delay=0)
-    held.reached.wait(60)
+    assert held.reached.wait(60)
     swapped = np.where(MARKS, 3 - MARKS, 0)
     for _ in range(20):
         front.controller.update(request(swapped))
@@ -101,7 +101,7 @@ def test_the_newest_request_wins(front, held):
 
 def test_nothing_arrives_after_a_cancel_not_even_for_a_new_view(front, held):
     front.controller.update(request(), delay=0)
-    held.reached.wait(60)
+    assert held.reached.wait(60)
     front.controller.cancel()
     held.set()
     front.controller.look(FAR)
@@ -113,7 +113,7 @@ def test_a_large_result_follows_the_view_and_loses_no_tile_to_a_move(front, held
     monkeypatch.setattr(live, "WHOLE_VALUES", 1000)
     front.controller.look(CORNER)
     front.controller.update(request(), delay=0)
-    held.reached.wait(60)
+    assert held.reached.wait(60)
     front.controller.look(FAR)
     held.set()
     front.until()
