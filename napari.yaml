@@ -27,6 +27,9 @@ contributions:
     - id: napari-nnseg.trace
       title: "Segment: trace"
       python_name: napari_nnseg.widgets.docks:trace
+    - id: napari-nnseg.study
+      title: "Study"
+      python_name: napari_nnseg.widgets.docks.study:StudyDock
     - id: napari-nnseg.compare
       title: "Compare methods"
       python_name: napari_nnseg.widgets.docks.compare:CompareDock
@@ -60,6 +63,7 @@ contributions:
     - {command: napari-nnseg.svd, display_name: "Segment: svd", tabify: true}
     - {command: napari-nnseg.edges, display_name: "Segment: edges", tabify: true}
     - {command: napari-nnseg.trace, display_name: "Segment: trace", tabify: true}
+    - {command: napari-nnseg.study, display_name: "Study", tabify: true}
     - {command: napari-nnseg.compare, display_name: "Compare methods", tabify: true}
     - {command: napari-nnseg.measure, display_name: "Measure", tabify: true}
     - {command: napari-nnseg.batch, display_name: "Batch", tabify: true}

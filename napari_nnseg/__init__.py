@@ -27,12 +27,14 @@ if TYPE_CHECKING:
     from .pipeline.scripting import segment as segment
     from .pipeline.scripting import train as train
     from .study.batch.running import predict_files as predict_files
+    from .study.study import Study as Study
 
 _HOMES = {
     "Annotations": "data.annotations",
     "LabelClass": "data.classes",
     "Model": "pipeline.model.model",
     "Shape": "data.annotations",
+    "Study": "study.study",
     "annotate": "notebook.widget",
     "class_areas": "pipeline.measuring.areas",
     "load": "pipeline.model.model",

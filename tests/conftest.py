@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from functools import cache
+from uuid import uuid4
 
 import pytest
 from hypothesis import settings
@@ -23,6 +24,14 @@ def _runs(code):
 
 
 pytest_plugins = ["pytestqt.plugin"] if _runs("import qtpy.QtWidgets, qtpy.QtTest") else []
+
+
+@pytest.fixture(autouse=True)
+def user_data(tmp_path_factory, monkeypatch):
+    """Unsaved work goes to a folder of the test's own, and not to the user's."""
+    folder = tmp_path_factory.getbasetemp() / "user data" / uuid4().hex
+    monkeypatch.setenv("NNSEG_DATA", str(folder))
+    return folder
 
 
 class _NoWindow(pytest.Module):

@@ -21,6 +21,7 @@ COMMANDS = {
     "segment": "learn from one image's annotations and write its labels",
     "train": "learn from images or from folders of tiles, and save a model",
     "predict": "label files or folders with a model, and write a table of areas",
+    "study": "keep images, marks and results together, and get one table and a report",
     "classify": "give each whole tile one class, in a table",
     "measure": "tabulate the areas and objects in a label file",
 }

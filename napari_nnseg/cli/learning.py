@@ -34,8 +34,9 @@ def learn(
 ) -> "Model":
     from ..pipeline.measuring.labels import ignored_ids
     from ..pipeline.training.job import prepare
-    from ..pipeline.training.validation import held_out_accuracy
+    from ..pipeline.training.validation import held_out
     from ..study.setup import Setup
+    from ..study.wording import held_out_text
 
     method, common = arguments.method, TrainingSettings.specs()
     options = given_options(arguments, (*common, *method_named(method).options.specs()))
@@ -59,9 +60,10 @@ def learn(
     for note in report.notes:
         say(note)
     if arguments.validate:
-        accuracy = held_out_accuracy(job, model)
-        shares = [f"{each.name} {accuracy[each.id]:.1%}" for each in classes if each.id in accuracy]
-        say(f"Held-out accuracy: {', '.join(shares) or 'needs two marks of a class'}.")
+        say(
+            held_out_text(held_out(job, model), classes)
+            or "Held-out accuracy needs two marks of a class."
+        )
     if arguments.report and report.table:
         import pandas as pd
 

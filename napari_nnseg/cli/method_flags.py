@@ -13,17 +13,20 @@ from .terminal import flag_of
 _PREFIX = "option "
 
 
-def add_method_flags(parser: ArgumentParser, words: Sequence[str]) -> None:
+def add_method_flags(
+    parser: ArgumentParser, words: Sequence[str], default: str | None = None
+) -> None:
     """``--method``, and the options of the method that ``words`` choose."""
+    default = default or DEFAULT_METHOD
     early = type(parser)(parser.prog, add_help=False, allow_abbrev=False)
     for each in (early, parser):
         each.add_argument(
             "-m",
             "--method",
             choices=METHODS,
-            default=DEFAULT_METHOD,
+            default=default,
             metavar="NAME",
-            help=f"{', '.join(METHODS)} (default: {DEFAULT_METHOD}); add --help for its options",
+            help=f"{', '.join(METHODS)} (default: {default}); add --help for its options",
         )
     name = early.parse_known_args(words)[0].method
     method = method_named(name)
@@ -64,7 +67,7 @@ def add_adjustable_flags(parser: ArgumentParser) -> None:
 def add_flag(group: _ArgumentGroup, spec: Option, help: str = "") -> None:
     """Add the flag of one option. `given_options` reads it."""
     rule = "" if spec.kind == "bool" else f"{spec.rule}; "
-    help = help or f"{spec.help} ({rule}default: {spec.default})"
+    help = help or f"{spec.help} ({rule}default: {'all' if spec.default == () else spec.default})"
     kind: dict[str, Any] = {"action": BooleanOptionalAction}
     if spec.kind != "bool":
         choice = spec.kind in ("choice", "names")

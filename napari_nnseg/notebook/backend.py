@@ -9,38 +9,53 @@ from ..data.annotations import AnnotationsLike, Shape
 from ..data.coordinates import covering
 from ..data.windows import Tile
 from ..pipeline.errors import message_for
-from ..pipeline.live.requests import Request
+from ..pipeline.live.canvas import Canvas
+from ..pipeline.live.requests import Request, Training
 from ..pipeline.model.model import Model
 from ..pipeline.prediction.prediction import LABELS, output_kinds
 from ..pipeline.training.settings import TrainingSettings
-from ..study.document import SETUP, Document, Part
+from ..study.parts import SETUP, Part
+from ..study.pictures import Channel, describe_channels
+from ..study.results import training_of
 from .edits import Edits
 from .labeller import Labeller
 from .messages import Message, Send
 from .outlines import outline
 from .overlays import Viewport
-from .pictures import Channel, describe_channels
+from .storage import Storage
 from .tile_server import TileServer
 
 
 class Backend:
-    def __init__(self, document: Document, name: str, live: bool, send: Send) -> None:
-        self.document, self.name, self.image = document, name, document.images[name]()
-        self._live, self._output, self._send = live, LABELS, send
-        self._edits, self._tiles = Edits(document, name), TileServer(self.image, send)
-        self._labeller = Labeller(document, send)
+    def __init__(
+        self, storage: Storage, live: bool, send: Send, rebuild: Callable[[], None]
+    ) -> None:
+        """``rebuild`` is called when the views must be built again from `scene`."""
+        self.storage, self._live, self._output, self._send = storage, live, LABELS, send
+        self._rebuild, self._labeller = rebuild, Labeller(send, self._on_ready)
+        self._open()
         #: Where the message that is being answered came from.
         self._view = ""
         #: The view and the number of an edit that is still to be confirmed.
         self._done: list[str | int] | None = None
+        self._described: Message = {}
         #: The shapes that the views hold.
         self._sent: dict[str, Shape] = {}
+
+    def _open(self) -> None:
+        self.document, self.name = self.storage.document, self.storage.name
+        self.image = self.document.image(self.name)
+        self._edits, self._tiles = (
+            Edits(self.document, self.name),
+            TileServer(self.image, self._send),
+        )
 
     def scene(self) -> Message:
         """What a view is built from."""
         image, tiles = self.image, self._tiles.tiles
         shapes = self.document.marks(self.name).shapes
         return {
+            "image": self.name,
             "title": f"{image.axes} {' × '.join(map(str, image.shape))} {image.name}".strip(),
             "size": image.plane_shape()[::-1],
             "planeAxes": [[axis, image.sizes[axis]] for axis in image.plane_axes],
@@ -55,12 +70,18 @@ class Backend:
     def start(self) -> None:
         self.document.changed.connect(self._on_document)
         with self._labeller.lock:
+            self.storage.start(self._labeller.dispatch, self._send_study)
             self._changed()
 
     def replace_annotations(self, marks: AnnotationsLike) -> None:
         with self._labeller.lock:
             self._tiles.forget_paint()
             self.document.mark(self.name, marks)
+
+    def go_to(self, name: str) -> None:
+        with self._labeller.lock:
+            self.storage.go(name)
+            self._follow_storage()
 
     def model(self) -> Model:
         with self._labeller.lock:
@@ -69,27 +90,59 @@ class Backend:
     def close(self) -> None:
         with self._labeller.lock:
             self._labeller.close()
+            self._live = False
             self._tiles.close()
 
     def receive(self, message: Message) -> None:
         """See `messages`."""
         fields = dict(message)
-        handler: Callable[..., None] = getattr(self, f"_on_{fields.pop('type')}")
+        kind, name = fields.pop("type"), fields.pop("image", self.name)
         with self._labeller.lock:
             self._view = fields["view"]
             try:
-                handler(**fields)
+                if kind != "request" and self.storage.study:
+                    self.storage.study.refresh()
+                if name != self.name:
+                    self._on_late(name, kind, **fields)
+                elif kind in Storage.ALLOWED:
+                    self._on_storage(kind, **fields)
+                else:
+                    getattr(self, f"_on_{kind}")(**fields)
             except Exception as error:
-                self._send(
-                    {"type": "refusal", "to": fields["view"], "text": message_for(error)}, []
-                )
+                self._send({"type": "refusal", "to": self._view, "text": message_for(error)}, [])
+
+    def _on_late(self, name: str, kind: str, view: str, **fields: Any) -> None:
+        """What was drawn while the next image was on its way belongs to the last."""
+        if kind == "edit" and (edit := fields.pop("edit")) in ("add_rectangle", "add_stroke"):
+            del fields["serial"]
+            getattr(Edits(self.document, name), edit)(**fields)
+
+    def _on_storage(self, action: str, view: str, **fields: Any) -> None:
+        try:
+            if action == "approve" and self._labeller.status["state"] != "ready":
+                raise ValueError("The labels are not on show yet. Approve them when they are.")
+            getattr(self.storage, action)(**fields)
+        finally:
+            self._follow_storage()
+
+    def _follow_storage(self) -> None:
+        if (self.storage.document, self.storage.name) != (self.document, self.name):
+            self.document.changed.disconnect(self._on_document)
+            self._tiles.close()
+            self._labeller.overlays.viewports.clear()
+            self._labeller.overlays.clear()
+            self._open()
+            self._rebuild()
+            self.start()
+        self._send_study()
 
     def _on_hello(self, view: str) -> None:
         # A page that is reloaded says no goodbye. The views that are left will speak up.
         self._labeller.overlays.viewports.clear()
-        self._sent = {}
+        self._sent, self._described = {}, {}
         self._send_marks()
         self._send_settings()
+        self._send_study()
         self._send(self._labeller.status, [])
         self._send({"type": "where"}, [])
 
@@ -139,19 +192,47 @@ class Backend:
     def _on_document(self, parts: set[Part]) -> None:
         with self._labeller.lock:
             self._changed()
-            self._send_settings() if SETUP in parts else self._send_marks()
+            if SETUP in parts:
+                self._send_settings()
+            if parts != {SETUP}:
+                self._send_marks()
+            self._send_study()
+
+    def _on_ready(self, model: Model, canvas: Canvas) -> None:
+        self.document.latest_model = model
+        canvas.correct(self.document.corrections(self.name))
 
     def _changed(self, start: bool = False) -> None:
-        source = self.document.training([self.name])
+        try:
+            request = self._request()
+        except ValueError as error:
+            return self._labeller.refuse(str(error))
+        self._labeller.change(request, start or self._live, self._view)
+
+    def _request(self) -> Request:
+        document, study, frozen = self.document, self.storage.study, None
+        source: Training | Model
+        if study and study.approval(self.name):
+            source, frozen = study.model(self.name), study.result(self.name)
+        elif document.setup.model:
+            source = document.setup.model
+        elif study and (study.marked() or not method_named(study.setup.method).supervised):
+            source = training_of(study)
+        else:
+            source = document.training([self.name])
         if self._output not in output_kinds(method_named(source.method)):
             self._output = LABELS
-        request = Request(source, self.image, (self._output,))
-        self._labeller.change(request, start or self._live, self._view)
+        return Request(source, document.image(self.name), (self._output,), frozen=frozen)
+
+    def _send_study(self) -> None:
+        if (message := {"type": "study", **self.storage.describe()}) != self._described:
+            self._described = message
+            self._send(message, [])
 
     def _send_settings(self) -> None:
         setup = self.document.setup
         kind = method_named(setup.method)
-        specs = (*kind.options.specs(), *(s for s in TrainingSettings.specs() if s.kind != "names"))
+        specs = (*kind.options.specs(), *TrainingSettings.specs())
         message = {
             "type": "settings",
             "methods": list(METHODS),
@@ -159,6 +240,7 @@ class Backend:
             "summary": kind.summary,
             "specs": [asdict(spec) | {"kind": spec.kind, "rule": spec.rule} for spec in specs],
             "values": setup.values(),
+            "channelNames": self.image.channel_names,
             "outputs": list(output_kinds(kind)),
             "output": self._output,
             "live": self._live,

@@ -9,7 +9,8 @@ import shapely
 
 from ..data.annotations import Shape
 from ..data.classes import default_class
-from ..study.document import MARKS, Document, Part
+from ..study.document import Document
+from ..study.parts import MARKS, Part
 
 
 class Edits:
@@ -68,7 +69,7 @@ class Edits:
         self._document.put_class(label._replace(**fields))
 
     def _named(self, plane: Sequence[int]) -> dict[str, int]:
-        return dict(zip(self._document.images[self._name]().plane_axes, plane, strict=True))
+        return dict(zip(self._document.image(self._name).plane_axes, plane, strict=True))
 
     def _alter(self, key: str, **fields: Any) -> None:
         if key in (shapes := self.shapes):

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..pipeline.live import controller as live
+from ..pipeline.live.canvas import Canvas
 from ..pipeline.model.model import Model
-from ..study.document import Document
+from ..study.wording import held_out_text, unfamiliar_text
 from .messages import Message, Send
 from .overlays import Overlays, Viewport
 
@@ -22,12 +23,13 @@ class Labeller:
     messages on another thread than the cells'.
     """
 
-    def __init__(self, document: Document, send: Send) -> None:
-        self._document = document
+    def __init__(self, send: Send, ready: Callable[[Model, Canvas], None]) -> None:
+        """``ready`` is given each new model and its canvas, before anything is shown of them."""
+        self._on_ready = ready
         self.lock = threading.Condition()
         self.overlays = Overlays(send)
         self._send = send
-        self._controller = live.LiveController(self._dispatch, self._on_event)
+        self._controller = live.LiveController(self.dispatch, self._on_event)
         #: Counts changes of the marks and the settings. Overlays say which one they are for.
         self.revision = 0
         self._request: live.Request | None = None
@@ -35,6 +37,7 @@ class Labeller:
         self._ready: live.Ready | None = None
         self._complete = True
         self._unserved: list[str] = []
+        self._remarks: dict[str, str] = {}
         self.status: Message = {}
 
     def change(self, request: live.Request, start: bool, view: str) -> None:
@@ -49,8 +52,16 @@ class Labeller:
         else:
             self._report("stale", "Press Run to update the labels.")
 
+    def refuse(self, message: str) -> None:
+        """There is nothing to ask for."""
+        self._halt()
+        self._request, self._started, self.revision = None, False, self.revision + 1
+        self.overlays.clear()
+        self._report("error", message)
+
     def run(self) -> None:
-        assert self._request
+        if self._request is None:
+            raise ValueError(self.status["text"])
         self._started, self._halted, self._ready = True, False, None
         self._report("working", "Training", share=0)
         # An edit arrives whole, when the mouse button is let go, so there is nothing to merge.
@@ -87,7 +98,7 @@ class Labeller:
         self._controller.cancel()
         self._halted = True
 
-    def _dispatch(self, callback: Callable[[], None]) -> None:
+    def dispatch(self, callback: Callable[[], None]) -> None:
         with self.lock:
             callback()
             self.lock.notify_all()
@@ -98,9 +109,11 @@ class Labeller:
                 self._report("working", stage, share=share)
             case live.Ready():
                 self._ready, self._complete = event, True
-                self._document.latest_model = self._controller.model
+                self._remarks = {}
                 self._unserved = list(self.overlays.viewports)
                 (canvas,) = event.canvases.values()
+                assert self._controller.model
+                self._on_ready(self._controller.model, canvas)
                 self.overlays.show(canvas, self.revision)
             case live.Painted():
                 self.overlays.refresh()
@@ -110,8 +123,19 @@ class Labeller:
                 self._serve_another_view()
             case live.Completed():
                 self._report_result()
-            case live.Scored(accuracy):
-                self._report_result(accuracy={str(id): share for id, share in accuracy.items()})
+            case live.Compared(unfamiliar):
+                self._remarks["unfamiliar"] = unfamiliar_text(unfamiliar)
+                if self.status["state"] == "ready":
+                    self._report_result()
+            case live.Scored(scores):
+                assert self._ready
+                if scores.by_image:
+                    self._remarks["scores"] = held_out_text(
+                        scores, self._ready.prediction.model.classes
+                    )
+                self._report_result(
+                    accuracy={str(id): each for id, each in scores.accuracy.items()}
+                )
             case live.Failed(message, needs_marks):
                 self._halted = True
                 self.overlays.clear()
@@ -133,7 +157,12 @@ class Labeller:
         assert self._ready
         model = self._ready.prediction.model
         text = "Up to date." if self._complete else "Zoom in to label the rest of the view."
-        notes = [text, *self._ready.notes, *model.report().notes]
+        notes = [
+            text,
+            *filter(None, self._remarks.values()),
+            *self._ready.notes,
+            *model.report().notes,
+        ]
         found = model.classes if model.fitted.own_classes() else ()
         legend = found if len(found) <= _LEGEND_CLASSES else ()
         self._report("ready", " ".join(notes), found=legend, **more)

@@ -11,8 +11,8 @@ from typing import NamedTuple
 from ..data.coordinates import rescaled
 from ..data.windows import Tile, area
 from ..pipeline.live.canvas import Canvas
+from ..study.pictures import Channel, encoded, result_picture
 from .messages import Send
-from .pictures import Channel, encoded, result_picture
 from .tiles import placed
 
 # A quick result replaces the old one in one go, with no flicker; a slow one is seen to grow.

@@ -9,8 +9,8 @@ from ..data.annotations import Annotations
 from ..data.image import Image
 from ..pipeline.errors import message_for
 from ..pipeline.tiling.tiles import thread_count
+from ..study.pictures import Channel, class_picture, composite, encoded
 from .messages import Message, Send
-from .pictures import Channel, class_picture, composite, encoded
 from .tiles import PaintTiles, Tiles
 
 Answer = tuple[Message, list[bytes]]

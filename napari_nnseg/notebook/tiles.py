@@ -12,8 +12,8 @@ from ..core.blocks import Window
 from ..data.coordinates import covering, rescaled
 from ..data.image import Image
 from ..data.windows import Plane
-from ..pipeline.preprocessing.intensity import robust_range
 from ..pipeline.preprocessing.resolution import Grid, level_factor
+from ..study.pictures import contrast_limits
 
 SIDE = 512
 # Far out on an image with no pyramid, tiles shrink so that none reads more than this across.
@@ -70,8 +70,8 @@ class Tiles:
         """For each channel in these tiles: least, dark, bright and greatest value."""
         pieces = [self.read(plane, *address).values for address in addresses[: self._kept]]
         if self.image.rgb:
-            return [_limits(pieces)] * 3
-        return [_limits(channel) for channel in zip(*pieces, strict=True)]
+            return [contrast_limits(pieces)] * 3
+        return [contrast_limits(channel) for channel in zip(*pieces, strict=True)]
 
 
 class PaintTiles(Tiles):
@@ -82,24 +82,6 @@ class PaintTiles(Tiles):
         for axis in (1, 2):
             values = np.maximum.reduceat(values, range(0, values.shape[axis], stride), axis)
         return values
-
-
-def _limits(pieces: Sequence[NDArray[Any]]) -> list[float]:
-    values = np.concatenate(pieces, axis=None)
-    finite = values[np.isfinite(values)]
-    least, greatest = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-    if least == greatest:
-        # Mid-grey, unless it is 0.
-        least, greatest = sorted((0.0, 2 * least or 1.0))
-    tails = (
-        robust_range([finite.reshape(1, 1, -1)], (0.002, 0.998)).ravel() if finite.size else (0, 0)
-    )
-    dark, bright = map(float, tails) if tails[0] < tails[1] else (least, greatest)
-    return (
-        [0, dark, min(bright, 255), 255]
-        if values.dtype == np.uint8
-        else [least, dark, bright, greatest]
-    )
 
 
 def placed(

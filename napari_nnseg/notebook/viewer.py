@@ -8,8 +8,11 @@ import traitlets
 
 from ..data.annotations import Annotations, AnnotationsLike
 from ..pipeline.model.model import Model
-from ..study.document import Document
+from ..pipeline.prediction.corrections import corrected
+from ..study.labelling import lazily
+from ..study.study import Study
 from .backend import Backend
+from .storage import Storage
 from .tiles import is_lazy
 
 _BROWSER = Path(__file__).with_name("browser")
@@ -24,12 +27,29 @@ class Viewer(anywidget.AnyWidget):
     _modules = traitlets.Dict(_MODULES).tag(sync=True)
     _scene = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, document: Document, name: str, live: bool, height: int) -> None:
-        self._backend = Backend(document, name, live, self.send)
+    def __init__(self, storage: Storage, live: bool, height: int) -> None:
+        self._backend = Backend(storage, live, self.send, self._rebuild)
         self._labelled: tuple[Model, Any] | None = None
         super().__init__(_scene=self._backend.scene() | {"height": height})
         self.on_msg(lambda _, message, __: self._backend.receive(message))
         self._backend.start()
+
+    def _rebuild(self) -> None:
+        self._scene = self._scene | self._backend.scene()
+
+    @property
+    def study(self) -> Study | None:
+        """The study that it shows, if any."""
+        return self._backend.storage.study
+
+    @property
+    def image_name(self) -> str:
+        """Of the image on show. In a study, set it to go to another."""
+        return self._backend.name
+
+    @image_name.setter
+    def image_name(self, name: str) -> None:
+        self._backend.go_to(name)
 
     @property
     def annotations(self) -> Annotations:
@@ -57,7 +77,12 @@ class Viewer(anywidget.AnyWidget):
     @property
     def labels(self) -> Any:
         """The whole image labelled by `model`: a new array, or a dask array for a lazy image."""
+        if self.study:
+            return self.study.labels(self.image_name)
         model, image = self.model, self._backend.image
+        if (corrections := self._backend.document.corrections(self.image_name)).shapes:
+            labels = corrected(model.on(image).result(), corrections)
+            return lazily(labels) if is_lazy(image) else labels.array()
         if self._labelled is None or self._labelled[0] is not model:
             self._labelled = model, model.predict(image, lazy=is_lazy(image))
         return self._labelled[1].copy()

@@ -31,6 +31,24 @@ class Setup:
         """The chosen method's options and the settings, as keywords for `train`."""
         return self.options_of() | vars(self.settings)
 
+    def as_json(self) -> dict[str, Any]:
+        """The model is given by its digest."""
+        return {
+            "method": self.method,
+            "settings": vars(self.settings),
+            "options": {method: vars(options) for method, options in self.options.items()},
+            "model": self.model and self.model.digest,
+            "model_name": self.model_name,
+        }
+
+    @classmethod
+    def from_json(cls, content: Mapping[str, Any], model: Model | None = None) -> Self:
+        """The reverse of `as_json`."""
+        method_named(content["method"])
+        options = {m: method_named(m).options.from_values(v) for m, v in content["options"].items()}
+        settings = TrainingSettings.from_values(content["settings"])
+        return cls(content["method"], settings, options, model, content["model_name"])
+
     def changed(self, method: str | None = None, **values: Any) -> Self:
         """A copy with this method chosen, and these values for its options or the settings."""
         method = method or self.method

@@ -1,6 +1,6 @@
 """The layers that show one image of the document: the image, its marks and its results."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
@@ -8,9 +8,14 @@ from weakref import WeakKeyDictionary
 from napari import Viewer, layers
 from napari.utils.events import Event
 
-from ..data.annotations import Annotations
+from ..core.method import Progress
+from ..data.annotations import Annotations, Shape
 from ..data.classes import LabelClass
-from ..study.document import MARKS, Document, Part
+from ..data.image import Image
+from ..pipeline.prediction.prediction import LABELS
+from ..pipeline.tiling.result import Result
+from ..study.document import Document
+from ..study.parts import CLASSES, CORRECTIONS, MARKS, Part
 from .layers.arrays import MOSAIC
 from .layers.geometry import to_world
 from .layers.marks import DIMS, MarkLayer
@@ -34,10 +39,18 @@ def mark_layer(layer: layers.Layer) -> MarkLayer:
 
 
 class ImageLayers:
-    """``edited`` is called when a result would be different, though the document is the same."""
+    """Keeps layers and document in step.
+
+    ``edited`` is called when a result would be different, and ``failed`` with an edit's error.
+    """
 
     def __init__(
-        self, source: Source, document: Document, name: str, edited: Callable[[], None]
+        self,
+        source: Source,
+        document: Document,
+        name: str,
+        edited: Callable[[], None],
+        failed: Callable[[ValueError], None],
     ) -> None:
         self.viewer: Viewer = source.viewer
         self.source, self.document, self.name, self._edited = source, document, name, edited
@@ -45,8 +58,9 @@ class ImageLayers:
         #: A Shapes or Labels layer outside which nothing is labelled.
         self.within: layers.Layer | None = None
         self.overlays: dict[str, Overlay] = {}
-        #: Results that the user painted on, and that newer ones have since replaced.
-        self.corrections: list[Overlay] = []
+        self._failed = failed
+        #: Those that the labels were last shown with.
+        self._corrections = document.corrections(name).shapes
         self._part = Part(MARKS, name)
         self._states: WeakKeyDictionary[Annotations, _LayerState] = WeakKeyDictionary()
         #: Where the layers lay when the marks were last read; None if they have changed since.
@@ -57,19 +71,26 @@ class ImageLayers:
             source.layer.events[event].connect(self._follow_image)
         source.layer.events.data.connect(self.read_again)
 
+    def image(self) -> Image:
+        return self.document.image(self.name)
+
     def annotations(self) -> Annotations:
         """The marks, read again first if a layer has moved. Refuses a layer that cannot be read."""
         if self.marks and self._read_at != self._placing():
             self._read_at, self.reading = None, True
             try:
-                drawn = self.marks.read(self.source.frame(), self.source.image())
-                self._read_at = self._placing()
+                drawn = self.marks.read(self.source.frame(), self.image())
                 ids = self.document.draw(self._part, drawn)
+                self._read_at = self._placing()
             finally:
                 self.reading = False
             self.marks.show_classes(self.document.classes, ids)
             state = _LayerState(self.marks.layer, self.marks.content(), self.marks.legend.copy())
-            self._states[self.document[self._part]] = state
+            stored = self.document.value(self._part)
+            if [s.geometry for s in stored.shapes] == [s.geometry for s in drawn.shapes]:
+                self._states[stored] = state
+            else:  # Another window has drawn here too.
+                self.show_marks()
         return self.document.marks(self.name)
 
     def read_marks(self) -> None:
@@ -99,18 +120,29 @@ class ImageLayers:
         self.use_marks(None)
         self.document.draw(self._part, Annotations())
 
+    def lose_marks_layer(self) -> None:
+        """The user has deleted it."""
+        self.drop_marks()
+
+    def close(self) -> None:
+        """The image's layer is going."""
+        self.use_marks(None)
+        self.document.detach(self.name)
+
     def follow(self, parts: set[Part]) -> None:
         """Show what was changed in the document from elsewhere, as by undo."""
+        if parts & {Part(CORRECTIONS, self.name)}:
+            self._show_corrections()
         if self.reading:
             return
         if self._part in parts and (self.marks or self.name in self.document.marked()):
             self.show_marks()
-        elif self.marks:
+        elif self.marks and CLASSES in parts:
             self.marks.show_classes(self.document.classes)
 
     def show_marks(self) -> None:
         """In the layer that they came from if it is there, and otherwise in one of ours."""
-        state = self._states.get(self.document[self._part])
+        state = self._states.get(self.document.value(self._part))
         if state is None or state.layer not in self.viewer.layers:
             new = mark_layer(self.new_layer(self.document.marks(self.name)))
             old = self.marks
@@ -131,14 +163,37 @@ class ImageLayers:
         self._read_at = self._placing()
 
     def overlay(self, output: str) -> Overlay:
-        return self.overlays.setdefault(
-            output, Overlay(self.source, output, self.corrections.append)
-        )
+        return self.overlays.setdefault(output, Overlay(self.source, output, self.take_painting))
 
     def results(self) -> list[Overlay]:
-        """Those that can be saved, the newest labels first."""
-        found = (*self.overlays.values(), *reversed(self.corrections))
-        return [each for each in found if each.in_viewer and each.output != MOSAIC]
+        """Those that can be saved."""
+        return [each for each in self.overlays.values() if each.in_viewer and each.output != MOSAIC]
+
+    def result_of(self, overlay: Overlay) -> Callable[[Progress], Result]:
+        """What gives all that a result layer stands for, on any thread."""
+        self.take_painting()
+        return overlay.result(self.document.corrections(self.name), self.image())
+
+    def take_painting(self) -> None:
+        """Make a correction of what was painted on the labels. If that fails, it is wiped off."""
+        if LABELS in self.overlays and (shapes := self.overlays[LABELS].painting()):
+            try:
+                self.document.correct(self.name, Annotations(tuple(shapes)))
+            except ValueError as error:
+                self._show_corrections(shapes)
+                self._failed(error)
+
+    def _show_corrections(self, also: Sequence[Shape] = ()) -> None:
+        corrections = self.document.corrections(self.name)
+        before, self._corrections = self._corrections, corrections.shapes
+        same = {*map(id, before)} & {*map(id, corrections.shapes)}
+        changed = [each for each in (*before, *corrections.shapes, *also) if id(each) not in same]
+        if (labels := self.overlays.get(LABELS)) and labels.prediction:
+            image = labels.prediction.image
+            planes = {tuple(each.plane.get(a, 0) for a in image.plane_axes) for each in changed}
+            labels.correct(corrections, planes & set(image.planes()))
+        if (masks := self.overlays.get(MOSAIC)) and masks.in_viewer:
+            masks.layer.refresh()
 
     def limit_to(self, layer: layers.Layer | None) -> None:
         for each, method in ((self.within, "disconnect"), (layer, "connect")):
@@ -188,7 +243,7 @@ class ImageLayers:
         if self.marks and self.marks.ours:
             for name, value in self.source.placement(self.marks.layer.metadata[DIMS]).items():
                 setattr(self.marks.layer, name, value)
-        for overlay in (*self.overlays.values(), *self.corrections):
+        for overlay in self.overlays.values():
             overlay.place()
         self._edited()
 

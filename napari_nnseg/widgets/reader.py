@@ -18,6 +18,7 @@ from ..io.results.label_files import read_labels
 from .layers.marks import LEGEND
 from .layers.new_images import image_layers
 from .layers.new_marks import LayerData, marks_layer, shapes_layer
+from .layers.pairing import image_named_like
 from .layers.source import Source
 from .layers.stroke_marks import class_colormap
 from .workspace import Workspace
@@ -80,6 +81,12 @@ def current_source() -> Source | None:
 
 def _read_marks(path: str) -> list[LayerData]:
     annotations, source, name = read_annotations(path), current_source(), Path(path).stem
+    viewer = napari.current_viewer()
+    owner = image_named_like(path, viewer.layers) if viewer else None
+    if viewer and isinstance(owner, napari.layers.Image):
+        source = Workspace.of(viewer).source_of(owner)
+    elif owner and annotations.painted is None:  # Its image may be the next file to open.
+        source = None
     if source:
         data, keywords, kind = marks_layer(source, annotations)
     elif annotations.painted is None:

@@ -19,7 +19,7 @@ from ..study.document import Document
 from .gui_thread import dispatcher
 from .image_layers import ImageLayers
 from .layers.arrays import MOSAIC, Masks
-from .layers.overlay import Overlay
+from .layers.overlay import LOOKS, Overlay
 
 # Slow work is shown as it goes, at this interval in milliseconds.
 _PATIENCE = 300
@@ -50,6 +50,9 @@ class Session:
         #: The outputs to show beside the labels, where the method has them.
         self.extras: set[str] = set()
         self.stale = True
+        #: The labels in view are those of the document as it is.
+        self.up_to_date = False
+        self.look = LOOKS[0]
         self._image: ImageLayers | None = None
         self._outputs: tuple[str, ...] = ()
         self._request: live.Request | None = None
@@ -59,6 +62,7 @@ class Session:
         for moved in (camera.center, camera.zoom, dims.point, viewer.canvas.events.size):
             moved.connect(self._look)
         dims.point.connect(self._name_sliders)
+        dims.ndisplay.connect(self._restyle)
 
     @property
     def model(self) -> Model | None:
@@ -66,7 +70,7 @@ class Session:
         return self.document.latest_model
 
     def outdate(self) -> None:
-        self.stale = True
+        self.stale, self.up_to_date = True, False
         self.run() if self.live else self.happened.emit(Stale())
 
     def run(self, model: Model | None = None) -> None:
@@ -75,13 +79,15 @@ class Session:
             image, request = self._requester(model)
         except ValueError as error:
             return self._on_event(live.Failed(str(error), isinstance(error, NeedsMarks)))
+        image.take_painting()
         if image is not self._image:
             self.cancel()
         offered = [*output_kinds(method_named(request.source.method)), MOSAIC]
         self._outputs = tuple(name for name in offered if name in {LABELS, *self.extras})
         for output in image.overlays.keys() - set(self._outputs):
             image.overlays.pop(output).remove()
-        self._image, self._request, self.stale = image, request, False
+        self._image, self._request, self.stale = image, request, bool(model)
+        self.up_to_date = False
         computed = tuple(output for output in self._outputs if output != MOSAIC)
         self._timer.stop()
         self.controller.cancel()
@@ -90,15 +96,28 @@ class Session:
         stage = "Labelling" if isinstance(request.source, Model) else "Training"
         self.happened.emit(live.Working(stage, 0))
 
+    def fail(self, error: ValueError) -> None:
+        """Have the docks show an error that leaves the labels as they are."""
+        self.happened.emit(live.Failed(str(error), needs_marks=False))
+
     def cancel(self) -> None:
         self.controller.cancel()
         self._timer.stop()
-        self._request, self.stale = None, True
+        self._request, self.stale, self.up_to_date = None, True, False
         if self._image and self._image.source.layer not in self.viewer.layers:
             self._image = None
         for overlay in self._overlays():
             overlay.stop()
         self.happened.emit(live.Idle())
+
+    def next_look(self) -> None:
+        """Step the labels through fill, outlines and none."""
+        self.look = LOOKS[(LOOKS.index(self.look) + 1) % len(LOOKS)]
+        self._restyle()
+
+    def _restyle(self) -> None:
+        for overlay in self._overlays():
+            overlay.restyle(self.look)
 
     def _overlays(self) -> list[Overlay]:
         return list(self._image.overlays.values()) if self._image else []
@@ -120,10 +139,12 @@ class Session:
             case live.Ready(_, canvases, whole):
                 assert self._image
                 self.document.latest_model = self.controller.model
+                canvases[LABELS].correct(self.document.corrections(self._image.name))
                 for output in self._outputs:
                     overlay = self._image.overlay(output)
+                    overlay.set_look(self.look)
                     if output == MOSAIC:
-                        overlay.begin(Masks(canvases[LABELS]), whole=False)
+                        overlay.begin(Masks(canvases[LABELS]), entire=False)
                     else:
                         overlay.begin(canvases[output], whole)
             case live.Painted(output, tile, values):
@@ -133,6 +154,7 @@ class Session:
                 if not self._timer.isActive():
                     self._timer.start(_PATIENCE)
             case live.Shown():
+                self.up_to_date = not self.stale
                 self._show()
             case live.Completed():
                 for overlay in overlays.values():
@@ -147,8 +169,12 @@ class Session:
         overlays, marks = self._overlays(), self._image and self._image.marks
         held = QApplication.mouseButtons() != Qt.MouseButton.NoButton
         # A new layer takes the selection for a moment, which would end a shape half drawn.
-        if (held or (marks and marks.drawing)) and any(each.needs_layer for each in overlays):
+        busy = (held or (marks and marks.drawing)) and any(each.needs_layer for each in overlays)
+        # New labels would cut a stroke of the brush in two.
+        if busy or (held and any(e.layer is self.viewer.layers.selection.active for e in overlays)):
             return self._timer.start(_RETRY)
+        if self._image and any(each.replacing for each in overlays):
+            self._image.take_painting()
         for overlay in overlays:
             overlay.show()
         self.shown.emit()

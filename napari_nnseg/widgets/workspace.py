@@ -2,9 +2,10 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count
+from pathlib import Path
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
@@ -15,13 +16,22 @@ from psygnal import Signal
 from qtpy.QtCore import QTimer
 
 from ..data.annotations import Annotations
+from ..data.image import Image
 from ..pipeline.live.requests import Request, Training
 from ..pipeline.model.model import Model
+from ..pipeline.prediction.prediction import LABELS
 from ..pipeline.training.job import NeedsMarks
-from ..study.document import Document, Part
+from ..study.document import Document
+from ..study.parts import APPROVED, COLUMNS, CORRECTIONS, REGIONS, Part
+from ..study.recovery import Autosave
+from ..study.results import training_of
+from ..study.study import Study
+from .gui_thread import dispatcher
 from .image_layers import ImageLayers
+from .keys import Keys
 from .layers.marks import DIMS, LEGEND, MarkLayer
-from .layers.shape_marks import ShapeMarks
+from .layers.pairing import image_named_like
+from .layers.shape_marks import ShapeMarks, annotations_in
 from .layers.source import OUTPUT, Source
 from .session import Session
 
@@ -35,6 +45,8 @@ class Workspace:
 
     #: The document, the layers, or the choice among them have changed.
     changed = Signal()
+    #: Undo has changed the image of this name, which has no layers.
+    wanted = Signal(str)
 
     _by_viewer: ClassVar[WeakValueDictionary[int, "Workspace"]] = WeakValueDictionary()
 
@@ -47,21 +59,35 @@ class Workspace:
     def __init__(self, viewer: Viewer) -> None:
         self.viewer, self.document = viewer, Document()
         self.document.changed.connect(self._on_document)
+        #: Keeps the work safe while it belongs to no study.
+        self.autosave: Autosave | None = Autosave(self.document)
         self.session = Session(viewer, self.document, self._request)
         self.opened: list[ImageLayers] = []
         self.current: ImageLayers | None = None
         #: The class of the next mark.
         self.class_id = 0
-        #: Learn from every marked image, and not only from the current one.
-        self.all_images = False
+        #: Learn from every marked image of the current one's kind. A study always does.
+        self.all_images = True
         #: The open docks that have a class list.
         self.drawers: set[object] = set()
         self._arrived: list[layers.Layer] = []
-        self._keyed: MarkLayer | None = None
+        undoing = {
+            "Control-Z": partial(self._replay, "undo"),
+            "Control-Shift-Z": partial(self._replay, "redo"),
+        }
+        # All nine, whatever the number of classes: napari's own 3 deletes the selected shapes.
+        numbers = {key: partial(self._press, at) for at, key in enumerate(CLASS_KEYS)}
+        self._layer_keys = Keys(
+            {key: self._guarded(each) for key, each in (numbers | undoing).items()}
+        )
+        others = undoing | {"O": self.session.next_look, "C": self.correct}
+        self._viewer_keys = Keys({key: self._guarded(each) for key, each in others.items()})
+        self.session.shown.connect(self._bind_keys)
         self._editing = False
         events = viewer.layers.events
         # napari holds a lambda strongly and a method weakly: this lives as long as the viewer.
         events.inserted.connect(lambda event: self._on_inserted(event.value))
+        events.removing.connect(self._before_removal)
         events.removed.connect(self._on_removed)
         events.renamed.connect(lambda: self.changed.emit())
         self._zoom_timer = QTimer(singleShot=True, interval=_ZOOM_PAUSE)
@@ -71,6 +97,10 @@ class Workspace:
     @property
     def marks(self) -> MarkLayer | None:
         return self.current.marks if self.current else None
+
+    @property
+    def study(self) -> Study | None:
+        return self.document if isinstance(self.document, Study) else None
 
     def images(self) -> list[layers.Layer]:
         return self._layers(layers.Image)
@@ -85,13 +115,36 @@ class Workspace:
         """The image that the user is working on, even if no dock has chosen one."""
         if self.current:
             return self.current.source
-        return None if (layer := self.likely_image()) is None else Source(self.viewer, layer)
+        return None if (layer := self.likely_image()) is None else self.source_of(layer)
+
+    def source_of(self, layer: layers.Image) -> Source:
+        known = self._known(layer)
+        return known.source if known else Source(self.viewer, layer)
+
+    def use_document(self, document: Document) -> None:
+        """Show another document. The layers of the last are hidden, and are no longer its."""
+        self.session.cancel()
+        for image in self.opened:
+            image.take_painting()
+            for layer in (*image.source.channels, *image.companions()):
+                layer.visible = False
+            image.use_marks(None)
+            for overlay in image.overlays.values():
+                overlay.remove()
+        self.document.changed.disconnect(self._on_document)
+        self.document = self.session.document = document
+        self.autosave = None if self.study else Autosave(document)
+        self.opened, self.current = [], None
+        document.changed.connect(self._on_document)
+        self.edit()
 
     def markable(self) -> list[layers.Layer]:
         taken = [e.marks.layer for e in self.opened if e.marks and e is not self.current]
         return [each for each in self._layers(layers.Shapes, layers.Labels) if each not in taken]
 
     def required(self) -> ImageLayers:
+        if self.current is None and self.study:
+            raise NeedsMarks("Choose an image in the Study dock.")
         if self.current is None:
             raise NeedsMarks("Open an image, or one of File > Open Sample > nnseg.")
         return self.current
@@ -101,19 +154,30 @@ class Workspace:
         with self.editing(announce=False):
             for each in self.opened if self.all_images else [current]:
                 each.annotations()
-        marked = self.document.marked() if self.all_images else []
-        return self.document.training(marked or [current.name])
+        if self.study:
+            return training_of(self.study)
+        marked, kind = self.document.marked() if self.all_images else [], _kind(current.image())
+        alike = [name for name in marked if _kind(self.document.image(name)) == kind]
+        return self.document.training(alike or [current.name])
 
     def _request(self, model: Model | None) -> tuple[ImageLayers, Request]:
         current = self.required()
+        if (study := self.study) and study.approval(current.name) and not model:
+            with self.editing(announce=False):
+                current.annotations()
+            frozen = study.result(current.name)
+            return current, Request(study.model(current.name), current.image(), frozen=frozen)
         source = model or self.document.setup.model or self.training()
         within = current.source.regions(current.within)
-        return current, Request(source, current.source.image(), within=within)
+        return current, Request(source, current.image(), within=within)
 
     def join(self, dock: object) -> None:
         """Have an image and a layer to draw on, if that can be."""
         self.drawers.add(dock)
         with self.editing():
+            if self.study:
+                return
+            self._pair_marks(self.markable())
             if self.current is None:
                 self._select_likely()
             elif self.marks is None:
@@ -127,17 +191,22 @@ class Workspace:
 
     def select(self, layer: layers.Image, annotations: Annotations | None = None) -> None:
         """Work on this image. ``annotations`` are for one that is new to the docks."""
-        previous = self.current
-        known = next((each for each in self.opened if layer in each.source.channels), None)
+        previous, known = self.current, self._known(layer)
+        if self.study and known is None:
+            raise ValueError(f"{layer.name} is not in the study. Drop its file on the Study dock.")
+        if previous:
+            previous.take_painting()
         with self.editing():
             self.current = current = known or self._open(Source(self.viewer, layer))
-            if previous and current is not previous:
+            if current is not previous and len(self.opened) > 1:
                 self.session.cancel()
                 self._bring_forward(current)
             if known is None:
                 self._find_marks(current) if annotations is None else self.new_marks(annotations)
-        if known is None and len(self.opened) == 1:  # What it came with is no edit.
-            self.document.past.clear()
+        if known is None:  # What it came with is no edit.
+            self._watch(current)
+            if len(self.opened) == 1:
+                self.document.past.clear()
         self.choose(self.class_id)
 
     def new_marks(self, annotations: Annotations | None = None, strokes: bool = False) -> None:
@@ -161,12 +230,32 @@ class Workspace:
         """Draw with this class, or else the first, with the tool in hand."""
         self.class_id = id
         self._announce()
-        if self.marks:
+        if (labels := self._labels()) is not None and self.viewer.layers.selection.active is labels:
+            labels.selected_label = self.class_id
+            labels.mode = labels.mode if labels.mode in ("polygon", "fill") else "paint"
+        elif self.marks:
             self.viewer.layers.selection.active = self.marks.layer
             self.marks.start_drawing()
 
+    def correct(self) -> None:
+        """Take the brush to the labels; or if it is there, go back to marking."""
+        if (labels := self._labels()) is None:
+            raise ValueError(
+                "There are no labels to paint on. Of a slide, draw shapes and make corrections "
+                "of them, under More in the Study dock."
+            )
+        selection = self.viewer.layers.selection
+        selection.active = None if selection.active is labels else labels
+        labels.visible = True
+        self.choose(self.class_id)
+
+    def fail(self, error: ValueError) -> None:
+        self.session.fail(error)
+
     def remove_class(self, id: int) -> None:
         """The layers go first, so that a user's own layer stays the one in use."""
+        if self.study:
+            self.study.check_removable(id)
         with self.editing():
             for each in self.opened:
                 if each.marks:
@@ -196,36 +285,56 @@ class Workspace:
                 self.session.outdate()
 
     def _on_document(self, parts: set[Part]) -> None:
-        with self.editing(announce=not any(each.reading for each in self.opened)):
+        # Corrections lie over the labels, and the rest only over the table: the model stays.
+        same = all(part.kind in (CORRECTIONS, REGIONS, COLUMNS.kind) for part in parts)
+        same |= all(
+            p.kind == APPROVED and not any(e.name == p.image for e in self.opened) for p in parts
+        )
+        with self.editing(announce=not (same or any(each.reading for each in self.opened))):
             for each in self.opened:
                 each.follow(parts)
+        if same:
+            self._announce()
 
     def _announce(self) -> None:
         ids = [each.id for each in self.document.classes]
         self.class_id = self.class_id if self.class_id in ids else min(ids, default=0)
         if self.marks:
             self.marks.choose(self.class_id)
+            self.marks.chosen.connect(self.choose, unique=True)
         self._bind_keys()
         self.changed.emit()
 
+    def _labels(self) -> layers.Labels | None:
+        """The current image's layer of labels, if it can be painted on."""
+        overlay = self.current.overlays.get(LABELS) if self.current else None
+        return overlay.layer if overlay and overlay.paintable else None
+
     def _bind_keys(self) -> None:
-        """All nine, whatever the number of classes: napari's own 3 deletes the selected shapes."""
         marks = self.marks if self.drawers or (self.marks and self.marks.ours) else None
-        if marks is self._keyed:
+        keyed = (marks and marks.layer, self._labels())
+        self._layer_keys.bind_to([layer for layer in keyed if layer is not None])
+        self._viewer_keys.bind_to([self.viewer] if self.drawers else [])
+
+    def _guarded(self, action: Callable[[], object]) -> Callable[[], None]:
+        def call() -> None:
+            try:
+                action()
+            except ValueError as error:
+                self.fail(error)
+
+        return call
+
+    def _replay(self, way: str) -> None:
+        """Undo or redo, and go to the image that it changed."""
+        if self.marks and self.marks.drawing:
             return
-        keys: dict[str, Callable[[], object]] = {
-            key: partial(self._press, position) for position, key in enumerate(CLASS_KEYS)
-        }
-        keys |= {"Control-Z": lambda: self.document.undo()}
-        keys |= {"Control-Shift-Z": lambda: self.document.redo()}
-        for key, action in keys.items():
-            if self._keyed:
-                self._keyed.layer.bind_key(key, None, overwrite=True)
-            if marks:
-                marks.layer.bind_key(key, lambda _, action=action: action(), overwrite=True)
-        if marks:
-            marks.chosen.connect(self.choose, unique=True)
-        self._keyed = marks
+        if self.current:
+            self.current.take_painting()
+        names = {part.image for part in getattr(self.document, way)()} - {""}
+        if names and not (self.current and self.current.name in names):
+            known = [each for each in self.opened if each.name in names]
+            self.select(known[0].source.layer) if known else self.wanted.emit(min(names))
 
     def _press(self, position: int) -> None:
         if position <= len(classes := self.document.classes):
@@ -237,12 +346,12 @@ class Workspace:
     def _open(self, source: Source) -> ImageLayers:
         names = (source.layer.name + f" ({number})" * (number > 1) for number in count(1))
         name = next(name for name in names if name not in self.document.images)
-        self.document.images[name] = source.image
-        self.opened.append(ImageLayers(source, self.document, name, self.edit))
+        self.document.attach(name, source.image)
+        self.opened.append(ImageLayers(source, self.document, name, self.edit, self.fail))
         return self.opened[-1]
 
     def _select_likely(self) -> None:
-        if (layer := self.likely_image()) is not None:
+        if not self.study and (layer := self.likely_image()) is not None:
             self.select(layer)
 
     def _find_marks(self, image: ImageLayers) -> None:
@@ -251,7 +360,11 @@ class Workspace:
         for layer in self.viewer.layers[self.viewer.layers.index(image.source.layer) :]:
             if layer in self.images() and layer not in image.source.channels:
                 break
-            if layer in free and isinstance(layer, layers.Shapes):
+            if (
+                layer in free
+                and isinstance(layer, layers.Shapes)
+                and self._owner(layer) in (None, image.source.layer)
+            ):
                 marks = ShapeMarks(layer)
                 found = layer if marks.ours or len(marks.legend) > 1 else found
                 marks.detach()
@@ -259,14 +372,14 @@ class Workspace:
 
     def _bring_forward(self, image: ImageLayers) -> None:
         """Hide what would be mistaken for part of this image."""
-        order, own = self.viewer.layers, image.source
+        own = image.source
         low, high = own.layer.extent.world[:, -2:]
         for layer in self.images():
             other = layer.extent.world[:, -2:]
             overlaps = np.all((other[0] < high) & (other[1] > low))
             if layer in own.channels:
                 layer.visible = True
-            elif overlaps and order.index(layer) > order.index(own.layer):
+            elif overlaps:
                 layer.visible = False
         for each in self.opened:
             for layer in each.companions():
@@ -281,31 +394,85 @@ class Workspace:
 
     def _take_arrivals(self) -> None:
         arrived, self._arrived = self._arrived, []
+        if arrived:
+            self._guarded(partial(self._take, arrived))()
+
+    def _take(self, arrived: list[layers.Layer]) -> None:
+        # Marks may have been opened before their image.
+        waiting = [e for e in self.markable() if e in arrived or self._owner(e) in arrived]
+        self._pair_marks(waiting)
         current = self.marks and self.marks.layer
         # A file of shapes with no classes holds regions, and not marks.
         classed = [e for e in self.markable() if e in arrived and e.metadata.get(LEGEND)]
         marks = [each for each in classed if DIMS in each.metadata and each is not current]
         images = [each for each in self.images() if each in arrived]
         # Follow a file that is opened, or marks would go on the image that it covers.
-        opened = [each for each in images if each.visible and (marks or each.source.path)]
+        opened = [e for e in images if e.visible and (marks or e.source.path or self._known(e))]
         if opened:
             self.select(opened[-1])
-        elif self.current is None and arrived:
+        elif self.current is None:
             self._select_likely()
-        elif marks:
-            self.use_marks(marks[-1])
+        # Marks that there are stay. The new layer can be chosen, as marks or as regions.
+        elif marks and self.current.name not in self.document.marked():
+            own = [e for e in marks if self._owner(e) in (None, self.current.source.layer)]
+            for layer in own[-1:]:
+                self.use_marks(layer)
+
+    def _pair_marks(self, candidates: list[layers.Layer]) -> None:
+        """Give each image that has no marks the open file of them that is named like it."""
+        for layer in () if self.study else candidates:
+            if not (isinstance(layer, layers.Shapes) and layer.metadata.get(LEGEND)):
+                continue
+            if not isinstance(owner := self._owner(layer), layers.Image):
+                continue
+            known = self._known(owner)
+            if known and known.name in self.document.marked():
+                continue
+            with self.editing():
+                # It may have been read before its image, and so laid on another.
+                image = known or self._open(Source(self.viewer, owner))
+                placed, name = image.new_layer(annotations_in(layer)), layer.name
+                self.viewer.layers.remove(layer)
+                self.viewer.layers.append(placed)
+                placed.name = name
+                image.use_marks(placed)
+                image.read_marks()
+                placed.visible = image is self.current or self.current is None
+            if known is None:
+                self._watch(image)
+            if image is self.current:
+                self.choose(self.class_id)
+
+    def _owner(self, layer: layers.Layer) -> layers.Image | Path | None:
+        path = layer.source.path
+        return image_named_like(path, self.viewer.layers) if path else None
+
+    def _known(self, layer: layers.Layer) -> ImageLayers | None:
+        return next((each for each in self.opened if layer in each.source.channels), None)
+
+    def _watch(self, image: ImageLayers) -> None:
+        if self.autosave:
+            self.autosave.recognised.connect(self._announce, unique=True)
+            self.autosave.watch(image.name, dispatcher())
+
+    def _before_removal(self) -> None:
+        """napari frees a layer's textures in whichever OpenGL context is current.
+
+        After a repaint of the window that is Qt's own, and the next frame then crashes.
+        """
+        with suppress(AttributeError, RuntimeError):  # There is no window, or no longer.
+            self.viewer.window._qt_viewer.canvas.native.makeCurrent()
 
     def _on_removed(self, event: Event) -> None:
         layer = event.value
         for image in list(self.opened):
             if layer is image.source.layer:
-                image.use_marks(None)
+                image.close()
                 self.opened.remove(image)
-                self.document.forget(image.name)
                 self.current = None if image is self.current else self.current
                 self.session.cancel()
             elif image.marks and layer is image.marks.layer:
-                image.drop_marks()
+                image.lose_marks_layer()
             elif layer is image.within:
                 image.limit_to(None)
             elif layer in image.source.channels:
@@ -314,3 +481,8 @@ class Workspace:
                 continue
             self.edit()
         self.changed.emit()
+
+
+def _kind(image: Image) -> tuple[object, ...]:
+    """Images of one kind can be learned from together."""
+    return image.n_channels, image.rgb, image.dtype

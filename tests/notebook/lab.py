@@ -56,9 +56,10 @@ def open_notebook(folder, window=(1200, 900)):
 
 
 def _private_jupyter(folder):
-    """Environment variables that keep Jupyter and IPython out of the user's own folders."""
+    """Environment variables that keep Jupyter and unsaved marks out of the user's own folders."""
     names = ("JUPYTER_CONFIG_DIR", "JUPYTER_DATA_DIR", "JUPYTER_RUNTIME_DIR", "IPYTHONDIR")
     names += ("JUPYTERLAB_SETTINGS_DIR", "JUPYTERLAB_WORKSPACES_DIR")
+    names += ("NNSEG_DATA",)
     return {name: str(folder / ".jupyter" / name) for name in names}
 
 

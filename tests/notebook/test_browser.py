@@ -241,3 +241,48 @@ def test_the_example_runs_and_follows_the_theme(notebook):
     notebook.theme("Dark")
     expect(view.root).to_have_css("background-color", "rgb(33, 33, 33)")
     expect(view.root).to_have_css("color-scheme", "dark")
+
+
+def test_one_key_steps_through_fill_outlines_and_none(notebook):
+    view = show(notebook, "image, both").wait(fresh=True)
+    view.drag(LEFT)
+    edge = [(x, 60) for x in np.arange(92, 108, 0.1)]
+    filled, seen = view.colours(LEFT)[0], []
+    for _ in range(3):
+        notebook.page.keyboard.press("o")
+        inside = view.colours(LEFT)[0]
+        seen.append((len(set(inside)) > 1, list(ORANGE) in view.colours(*edge).tolist()))
+    assert seen == [(False, True), (False, False), (True, False)]
+    assert (inside == filled).all()
+
+
+def test_channels_to_learn_from_are_ticked(notebook):
+    view = show(notebook, "np.stack([image, image[::-1, ::-1]]), both, 'cpn', 'CYX'")
+    view.root.get_by_text("More options").click()
+    with view.changing():
+        view.control("Learn from 1").uncheck()
+    assert notebook.value("viewer.options['channels']") == [0]
+
+
+def test_a_study_is_gone_through_by_key_and_a_rerun_cell_offers_its_marks(notebook):
+    view = show(notebook, "image[:, ::-1] + 1")
+    view.drag((10, 10), (40, 40))
+    view.wait()
+    view = show(notebook, "image[:, ::-1] + 1")
+    view.button("Restore").click()
+    view.button("Make a study").click()
+    view.wait(image='"image.tif"')
+    assert notebook.value("boxes(viewer)") == [[1, 10, 10, 40, 40]]
+
+    more = "import tifffile; tifffile.imwrite('b.tif', image); viewer.study.add('b.tif')"
+    view = notebook.run_all(more, "viewer = nnseg.annotate(viewer.study); viewer")[0]
+    view.wait(loaded=True).drag(LEFT)
+    notebook.page.keyboard.press("2")
+    view.drag((150, 70), (180, 100))
+    view.wait(fresh=True, state="ready")
+    notebook.page.keyboard.press("y")
+    view.wait(image='"b.tif"', fresh=True, loaded=True)
+    assert view.colours(LEFT)[0, 2] > view.colours(LEFT)[0, 0]
+    notebook.page.keyboard.press("n")
+    expect(view.wait(image='"image.tif"').button("Reopen")).to_be_visible()
+    assert notebook.value("nnseg.Study('nnseg study').approved()") == ["image.tif"]

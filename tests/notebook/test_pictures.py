@@ -9,8 +9,8 @@ import pytest
 from napari_nnseg import Shape
 from napari_nnseg.data.classes import default_class, rgb_colour
 from napari_nnseg.data.image import as_image
-from napari_nnseg.notebook.pictures import class_picture
 from napari_nnseg.notebook.tiles import PaintTiles, Tiles
+from napari_nnseg.study.pictures import class_picture
 from tests.scenes import Watched, discs
 
 IMAGE, MARKS, _ = discs()

@@ -83,8 +83,8 @@ def test_the_view_comes_first_and_then_everything_else(front):
     np.testing.assert_array_equal(front.painted(), nnseg.segment(PIXELS, MARKS, "cpn"))
     assert sum(area(each.tile.window) for each in front.of(live.Painted)) < 1.1 * PIXELS.size
     kinds = [type(e) for e in front.events if not isinstance(e, live.Working | live.Painted)]
-    assert kinds == [live.Ready, live.Shown, live.Completed, live.Scored, live.Idle]
-    assert set(front.of(live.Scored)[0].accuracy) == {1, 2}
+    assert kinds == [live.Ready, live.Shown, live.Completed, live.Compared, live.Scored, live.Idle]
+    assert set(front.of(live.Scored)[0].scores.accuracy) == {1, 2}
 
 
 def test_the_newest_request_wins(front, held):

@@ -5,7 +5,8 @@ import pytest
 
 from napari_nnseg import Annotations, LabelClass, Shape
 from napari_nnseg.data.image import as_image
-from napari_nnseg.study.document import CLASSES, MARKS, Document, Part
+from napari_nnseg.study.document import Document
+from napari_nnseg.study.parts import CLASSES, MARKS, Part
 
 GLAND, STROMA = LabelClass(1, "gland", "#ff0000"), LabelClass(2, "stroma", "#00ff00")
 
@@ -21,7 +22,8 @@ def ids(document, name):
 @pytest.fixture
 def document():
     document, image = Document(), as_image(np.zeros((8, 8)))
-    document.images |= dict.fromkeys("ab", lambda: image)
+    for name in "ab":
+        document.attach(name, lambda: image)
     document.mark("a", boxes(GLAND, STROMA))
     return document
 

@@ -76,6 +76,8 @@ def labels(dock):
 
 def close(viewer):
     session = Workspace.of(viewer).session
+    for dock in list(Workspace.of(viewer).drawers):
+        dock.closed()
     viewer.close()
     session.controller.wait()
     QApplication.processEvents()

@@ -183,5 +183,5 @@ def test_a_brush_stroke_on_the_result_is_kept(viewer):
     QTest.keyClick(canvas, "p")
     user.drag(canvas, *(user.screen_point(viewer, result, at) for at in ((48, 4), (48, 40))))
     user.click(dock, dock.run_button)
-    assert (result.data[48, 20], user.labels(dock)[48, 20]) == (2, 1)
-    assert result in viewer.layers
+    assert (user.shown(dock), result.data[48, 20]) == (result, 2)
+    assert dock.session.model.predict(discs()[0])[48, 20] == 1

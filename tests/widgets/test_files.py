@@ -74,11 +74,12 @@ def test_marks_are_saved_and_reopened_beside_the_present_ones(viewer, press, tmp
         lambda path: press(dock, "open_marks", path),
         lambda path: viewer.open(path, plugin="napari-nnseg"),
     ):
+        dock.workspace.new_marks()
         previous = dock.workspace.marks
         way(tmp_path / "menu.geojson")
         assert user.settle(dock).workspace.marks is not previous
         assert dock.workspace.document.classes == classes
-        assert previous.layer in viewer.layers
+        assert first.layer in viewer.layers
         np.testing.assert_array_equal(user.labels(dock), before)
 
 
@@ -181,7 +182,7 @@ def test_tables_include_corrections_and_leave_out_ignored_classes(viewer, answer
     np.testing.assert_allclose(viewer.scene.camera.center[-2:], (45, 2.5))
 
     user.click(method, method.run_button)
-    assert dock.result.value is layer is not user.shown(method)
+    assert dock.result.value is layer is user.shown(method)
     dock.regions.value = viewer.add_shapes(
         [user.corners(0, 84, 10, 12)], scale=(0.5, 0.5), units="um"
     )
@@ -239,6 +240,7 @@ def test_marks_that_are_opened_after_another_image_go_on_that_image(viewer, tmp_
     (layer,) = viewer.open(tmp_path / "next.tif", plugin="napari-nnseg")
     assert user.settle(dock).workspace.current.source.layer is layer
     viewer.open(tmp_path / "next.geojson", plugin="napari-nnseg")
+    dock.all_images.value = False
     expected = nnseg.segment(other, user.rectangles(user.BOXES[1:3]), "cpn")
     np.testing.assert_array_equal(user.labels(user.settle(dock)), expected)
     assert first.annotations().shapes == drawn.shapes
@@ -249,7 +251,7 @@ def test_marks_that_are_opened_after_another_image_go_on_that_image(viewer, tmp_
 def test_marks_go_from_the_notebook_to_napari_and_back(viewer, tmp_path, answer):
     image = discs()[0]
     document, source = Document(), as_image(image)
-    document.images["a"] = lambda: source
+    document.attach("a", lambda: source)
     document.mark("a", user.rectangles())
     edits = Edits(document, "a")
     edits.put_class(7, name="<b>é, =*", colour="#123456")

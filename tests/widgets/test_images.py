@@ -121,6 +121,7 @@ def test_one_model_from_several_images_with_matched_brightness(viewer):
     dock.classes.table.item(0, 1).setText("ground")
     dock.inputs.image.value = viewer.add_image(images[1])
     assert dock.classes.table.item(0, 1).text() == "ground"
+    dock.all_images.value = False
     user.draw(dock, user.BOXES[2:])
     assert "second class" in dock.status.text
     dock.inputs.all_images.value = dock.match.value = True

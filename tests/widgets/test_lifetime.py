@@ -18,7 +18,9 @@ def swap_classes(dock):
     layer.features = layer.features.assign(**{"class": 3 - layer.features["class"]})
 
 
-@pytest.mark.parametrize("name", ["Segment: adaptive", "Compare methods", "Measure", "Batch"])
+@pytest.mark.parametrize(
+    "name", ["Segment: adaptive", "Study", "Compare methods", "Measure", "Batch"]
+)
 def test_every_button_is_safe_with_no_layers(viewer, answer, name):
     from qtpy.QtWidgets import QPushButton
 
@@ -113,22 +115,19 @@ def test_a_stopped_run_leaves_no_mixture(viewer, gate, monkeypatch, ending):
     assert (user.shown(dock).name, user.labels(dock).all()) == ("image labels", True)
 
 
-def test_painted_corrections_survive_retraining(viewer):
+def test_painted_corrections_lie_over_every_later_result(viewer):
     dock = user.started(viewer)
-    corrected = user.shown(dock)
-    corrected.paint((90, 5), 2)
-    corrected.paint((90, 50), 0)
-    painted = corrected.data.copy()
-    dock.outputs["uncertainty"].value = True
-    assert user.shown(user.settle(dock)) is corrected
-    swap_classes(dock)
-    user.settle(dock)
-    np.testing.assert_array_equal(corrected.data, painted)
-    assert corrected in viewer.layers
-    assert corrected.name == "image labels (corrected)"
-    assert "corrected" in dock.status.text
+    layer, before = user.shown(dock), user.labels(dock).copy()
+    layer.paint((90, 5), 2)
+    layer.paint((90, 50), 0)
+    painted = layer.data.copy()
+    dock.outputs["mosaic"].value = True
+    swap_classes(user.settle(dock))
     expected = nnseg.segment(discs()[0], user.rectangles(SWAPPED), "cpn")
-    np.testing.assert_array_equal(user.labels(dock), expected)
+    expected = np.where(painted != before, painted, expected)
+    np.testing.assert_array_equal(user.labels(user.settle(dock)), expected)
+    np.testing.assert_array_equal(user.shown(dock, "mosaic").data[1], expected == 2)
+    assert (user.shown(dock), layer.visible) == (layer, True)
 
 
 def test_renaming_a_class_keeps_the_model_and_the_corrections_in_view(viewer):
@@ -140,7 +139,7 @@ def test_renaming_a_class_keeps_the_model_and_the_corrections_in_view(viewer):
     assert (user.shown(user.settle(dock)), corrected.data[90, 5]) == (corrected, 2)
     assert dock.session.model.preprocessing is preprocessing
     assert dock.session.model.classes[1] == label
-    assert dock.workspace.current.overlays["labels"].result()(None).classes[1] == label
+    assert dock.workspace.current.overlays["labels"].classes[1] == label
     np.testing.assert_array_equal(corrected.get_color(2), (1, 0, 0, 1))
 
 
@@ -167,7 +166,7 @@ def test_a_change_from_the_console_is_kept_too(viewer):
     changed = user.shown(dock)
     changed.data[0, 0] = 2
     user.click(dock, dock.run_button)
-    assert (changed.data[0, 0], user.labels(dock)[0, 0]) == (2, 1)
+    assert user.labels(dock)[0, :2].tolist() == [2, 1]
 
 
 # One cell: with PySide6, ipykernel may miss a request that arrives while Qt's loop runs.

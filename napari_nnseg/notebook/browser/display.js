@@ -125,7 +125,7 @@ export function displayPanel(view) {
   });
   link.on("settings", (settings) => setChoices(output, settings.outputs, settings.output));
   const shown = input("checkbox", "Show the overlay", {
-    title: "Show the overlay (O)",
+    title: "Show the overlay. O steps through fill, outlines and none.",
     onchange: () => view.set({ overlayShown: shown.checked }),
   });
   const opacity = input("range", "Opacity", {

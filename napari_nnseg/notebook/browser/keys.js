@@ -22,7 +22,14 @@ function actionFor(view, event) {
     b: () => view.set({ tool: "brush" }),
     m: () => view.set({ tool: "move" }),
     c: () => marks.reclassSelection(),
-    o: () => view.set({ overlayShown: !view.overlayShown }),
+    // Fill, outlines, none.
+    o: () =>
+      view.set({
+        overlayShown: !view.overlayShown || !view.outlined,
+        outlined: view.overlayShown && !view.outlined,
+      }),
+    n: () => view.inStudy && view.link.send("go", { by: event.shiftKey ? -1 : 1 }),
+    y: () => view.inStudy && view.link.send("approve"),
     f: () => camera.fit(),
     "+": () => camera.zoomBy(2),
     "=": () => camera.zoomBy(2),

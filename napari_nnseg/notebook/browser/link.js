@@ -14,12 +14,14 @@ export class Link {
   #open = new Map();
   #serial = 0;
 
-  constructor(model) {
-    this.model = model;
-    model.on("msg:custom", (message, buffers) => {
+  constructor(model, image, closing) {
+    Object.assign(this, { model, image });
+    const hear = (message, buffers) => {
       if (message.to && message.to !== this.id) return;
       this.#listeners[message.type]?.forEach((listener) => listener(message, buffers));
-    });
+    };
+    model.on("msg:custom", hear);
+    closing.addEventListener("abort", () => model.off("msg:custom", hear));
     this.on("where", () => (this.heard = true));
     this.on("answer", (answer, buffers) => this.#settle(answer.serial, { ...answer, buffers }));
   }
@@ -29,7 +31,7 @@ export class Link {
   }
 
   send(type, fields = {}) {
-    this.model.send({ type, view: this.id, ...fields });
+    this.model.send({ type, view: this.id, image: this.image, ...fields });
   }
 
   get hasRoom() {

@@ -12,6 +12,7 @@ import { Overlay } from "./overlay.js";
 import { listenToPointer } from "./pointer.js";
 import { Stage } from "./stage.js";
 import { statusBar } from "./status.js";
+import { studyBar } from "./study.js";
 import { toolbar } from "./toolbar.js";
 
 class View {
@@ -19,6 +20,8 @@ class View {
   brush = 8;
   opacity = 0.45;
   overlayShown = true;
+  outlined = false;
+  inStudy = false;
   spaceHeld = false;
   // [position, colour, dark, bright] of each channel that is shown; null until they are known.
   channels = null;
@@ -30,7 +33,7 @@ class View {
     this.scene = model.get("_scene");
     this.plane = this.scene.planeAxes.map(() => 0);
     this.closing = new AbortController();
-    this.link = new Link(model);
+    this.link = new Link(model, this.scene.image, this.closing.signal);
     this.camera = new Camera(this);
     this.marks = new Marks(this);
     this.overlay = new Overlay(this);
@@ -55,7 +58,26 @@ class View {
   }
 }
 
+// Each image of a study gets a view of its own, which takes over the tool, the class and the focus.
 export function show(model, host) {
+  let [view, close] = build(model, host);
+  const rebuild = () => {
+    const { tool, brush, opacity, overlayShown, outlined, marks } = view;
+    const focused = host.contains(document.activeElement);
+    close();
+    [view, close] = build(model, host);
+    view.set({ tool, brush, opacity, overlayShown, outlined });
+    view.marks.classId = marks.classId;
+    if (focused) view.stage.canvas.focus({ preventScroll: true });
+  };
+  model.on("change:_scene", rebuild);
+  return () => {
+    model.off("change:_scene", rebuild);
+    close();
+  };
+}
+
+function build(model, host) {
   const view = new View(model);
   const root = element(
     "div",
@@ -64,6 +86,7 @@ export function show(model, host) {
     element(
       "div",
       { className: "nnseg-main" },
+      studyBar(view),
       toolbar(view),
       view.stage.frame,
       planeSliders(view),
@@ -78,6 +101,7 @@ export function show(model, host) {
   // For scripts that drive the widget and must know when it has caught up.
   view.watch(() => {
     root.dataset.revision = view.status.revision ?? "";
+    root.dataset.image = view.scene.image;
     root.dataset.state = view.status.state ?? "";
     root.dataset.loaded = view.stage.loaded;
     root.dataset.saved = view.marks.saved && view.link.heard;
@@ -88,8 +112,10 @@ export function show(model, host) {
   host.append(root);
   view.link.send("hello");
   view.set();
-  return () => {
+  const close = () => {
     view.closing.abort();
     view.link.send("bye");
+    root.remove();
   };
+  return [view, close];
 }

@@ -2,6 +2,25 @@
 
 import { element, input, row, section, setChoices } from "./dom.js";
 
+// A tick box for each channel. They are given by name where the file has names.
+function channelControl(names, count, change) {
+  const keys = Array.from({ length: count }, (_, at) => names[at] ?? at);
+  const boxes = keys.map((key) =>
+    input("checkbox", `Learn from ${key}`, {
+      onchange() {
+        const ticked = keys.filter((_, at) => boxes[at].checked);
+        change(ticked.length < count ? ticked : []);
+      },
+    }),
+  );
+  const labels = boxes.map((box, at) => element("label", {}, box, String(keys[at])));
+  const show = (chosen) =>
+    boxes.forEach((box, at) => {
+      box.checked = !chosen.length || chosen.includes(keys[at]) || chosen.includes(at);
+    });
+  return { node: element("div", { className: "nnseg-ticks" }, ...labels), show };
+}
+
 function control(spec, change) {
   if (spec.kind === "bool") {
     const box = input("checkbox", spec.name, { onchange: () => change(box.checked) });
@@ -52,8 +71,16 @@ export function methodPanel(view) {
       summary.textContent = settings.summary;
       [basic, advanced].forEach((list) => list.replaceChildren());
       controls = settings.specs.map((spec) => {
-        const made = control(spec, (value) => send({ values: { [spec.name]: value } }));
-        const line = row(spec.name.replaceAll("_", " "), made.node);
+        const change = (value) => send({ values: { [spec.name]: value } });
+        const count = view.scene.channels.length;
+        const several = spec.kind === "names";
+        const made = several
+          ? channelControl(settings.channelNames, count, change)
+          : control(spec, change);
+        const heading = spec.name.replaceAll("_", " ");
+        const line = several
+          ? element("div", { className: "nnseg-row", hidden: count < 2 }, heading, made.node)
+          : row(heading, made.node);
         line.title = `${spec.help}\n${spec.name}: ${spec.rule}`;
         (spec.basic ? basic : advanced).append(line);
         return { ...made, name: spec.name };

@@ -2,6 +2,7 @@
 
 import { overlaps } from "./camera.js";
 import { element } from "./dom.js";
+import { hollow } from "./outlines.js";
 import { drawHandles, drawShape } from "./shapes.js";
 import { TileLayer } from "./tiles.js";
 
@@ -36,10 +37,12 @@ export class Stage {
   }
 
   #update() {
-    const { camera, channels, marks, overlay, scene, opacity } = this.view;
+    const { camera, channels, marks, overlay, scene, opacity, outlined } = this.view;
     const exact = camera.zoom > EXACT_ZOOM;
     const layers = [[channels ? this.image.update(scene.spans, { channels, exact }) : [], 1]];
-    if (overlay.picture && this.view.overlayShown) layers.push([[overlay.picture], opacity]);
+    if (overlay.picture && this.view.overlayShown) {
+      layers.push([[overlay.picture], outlined ? 1 : opacity, outlined]);
+    }
     const colours = marks.classes.map(({ colour }) => colour);
     if (marks.paint) {
       const { spans, version } = marks.paint;
@@ -73,7 +76,10 @@ export class Stage {
     context.beginPath();
     context.rect(...this.#onCanvas([0, 0, ...scene.size]));
     context.clip();
-    for (const [pictures, alpha] of layers) this.#place(pictures, alpha);
+    for (const [pictures, alpha, outlined] of layers) {
+      if (outlined) this.#outline(pictures[0]);
+      else this.#place(pictures, alpha);
+    }
     context.restore();
   }
 
@@ -84,6 +90,16 @@ export class Stage {
       Math.round((at - seen[index % 2]) * zoom * devicePixelRatio),
     );
     return [left, top, right - left, bottom - top];
+  }
+
+  #outline({ bitmap, bounds }) {
+    const { width, height } = this.canvas;
+    const sheet = new OffscreenCanvas(width, height).getContext("2d", { willReadFrequently: true });
+    sheet.imageSmoothingEnabled = false;
+    sheet.drawImage(bitmap, ...this.#onCanvas(bounds));
+    hollow(sheet);
+    this.context.globalAlpha = 1;
+    this.context.drawImage(sheet.canvas, 0, 0);
   }
 
   #place(pictures, alpha) {

@@ -2,12 +2,15 @@
 
 import threading
 from collections import deque
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ...core.blocks import Context, Window
+from ...data.annotations import Annotations
+from ...data.marks import Marks
 from ...data.windows import (
     Plane,
     Tile,
@@ -21,7 +24,8 @@ from ...data.windows import (
     split,
     whole,
 )
-from ..prediction.prediction import Prediction
+from ..prediction.corrections import laid_over
+from ..prediction.prediction import LABELS, Prediction
 from ..tiling.result import Result
 from ..tiling.tiles import TILE_STEP
 
@@ -32,13 +36,40 @@ MAX_BYTES = 512 * 2**20
 class Canvas:
     """One output of a prediction. Reading it never computes, so it never blocks a window."""
 
-    def __init__(self, prediction: Prediction, output: str, result: Result | None = None) -> None:
+    def __init__(
+        self,
+        prediction: Prediction,
+        output: str,
+        result: Result | None = None,
+        frozen: bool = False,
+    ) -> None:
+        """``frozen`` says that the result is read from a file, and owes nothing to the model."""
         self.prediction, self.output = prediction, output
         self.result = result or prediction.tiled(output)
         self.layout = self.result.layout
         self._tiles: deque[tuple[Tile, NDArray[Any]]] = deque()
         self._bytes = 0
         self._lock = threading.Lock()
+        self.frozen = frozen
+        self.correct(None)
+
+    def correct(self, corrections: Annotations | None) -> None:
+        """Lay these over the labels from now on. Other outputs, and frozen labels, take none."""
+        self._on_grid = None
+        if self.output == LABELS and not self.frozen and corrections and corrections.shapes:
+            self._on_grid = cache(partial(self._laid_out, corrections))
+
+    def corrected(self, tile: Tile, values: NDArray[Any], step: int = 1) -> NDArray[Any]:
+        """Values for every ``step``-th pixel of a tile, with the corrections."""
+        if (on_grid := self._on_grid) is None or not values.size:
+            return values
+        starts = (span.start // step for span in tile.window)
+        rows, columns = (slice(a, a + n) for a, n in zip(starts, values.shape[1:], strict=True))
+        return laid_over(values, on_grid(step), Tile(tile.plane, (rows, columns)))
+
+    def _laid_out(self, corrections: Annotations, step: int) -> Marks:
+        height, width = (-(-size // step) for size in self.prediction.plane_shape)
+        return Marks(corrections, self.prediction.image, (height, width))
 
     def add(self, tile: Tile, values: NDArray[Any]) -> None:
         with self._lock:
@@ -68,7 +99,7 @@ class Canvas:
             if part.size:
                 taken = values[:, first[0] :: step, first[1] :: step]
                 part[:] = taken[depths, : part.shape[1], : part.shape[2]]
-        return result
+        return self.corrected(tile, result, step)
 
     def missing(self, tile: Tile) -> list[Tile]:
         """The tiles to compute to fill a window, from its middle outwards."""

@@ -17,10 +17,10 @@ from ...data.windows import Tile, area, overlap, whole
 from ..errors import message_for
 from ..feature_cache import FeatureCache
 from ..model.model import Model
-from ..prediction.prediction import ONE_PASS, Prediction
+from ..prediction.prediction import LABELS, ONE_PASS, Prediction
 from ..tiling.tiles import in_parallel, thread_count
 from ..training.job import NeedsMarks, TrainingJob, prepare
-from ..training.validation import held_out_accuracy
+from ..training.validation import HeldOut, held_out
 from .canvas import Canvas
 from .requests import Request, Training, reused
 from .runner import Dispatch, Run, Runner
@@ -72,9 +72,16 @@ class Completed(NamedTuple):
 
 
 class Scored(NamedTuple):
-    """See `held_out_accuracy`."""
+    """See `held_out`."""
 
-    accuracy: Mapping[int, float]
+    scores: HeldOut
+
+
+class Compared(NamedTuple):
+    """The image has been held against what the model learned from."""
+
+    #: See `Prediction.unfamiliar`.
+    unfamiliar: float | None
 
 
 class Idle(NamedTuple):
@@ -87,7 +94,7 @@ class Failed(NamedTuple):
     needs_marks: bool
 
 
-Event = Working | Ready | Painted | Shown | Completed | Scored | Idle | Failed
+Event = Working | Ready | Painted | Shown | Completed | Compared | Scored | Idle | Failed
 
 
 @dataclass
@@ -98,7 +105,8 @@ class _State:
     job: TrainingJob | None = None
     model: Model | None = None
     ready: Ready | None = None
-    accuracy: Mapping[int, float] | None = None
+    compared: Compared | None = None
+    scores: HeldOut | None = None
     completed: bool = False
     #: A job is at work on tiles, and will notice if the view moves.
     painting: bool = False
@@ -114,6 +122,8 @@ class LiveController:
         self._listener = listener
         self._runner = Runner(dispatch)
         self._state: _State | None = None
+        #: The last that got as far as a model. A look at an approved image does not lose it.
+        self._trained: _State | None = None
         self._view: Tile | None = None
         self._active = False
         self._cache = FeatureCache()
@@ -129,7 +139,9 @@ class LiveController:
 
     def update(self, request: Request, delay: float = DEBOUNCE) -> None:
         """Show this instead. The last model is kept where training would give the same."""
-        self._state, self._active = _carried_over(self._state, request), True
+        if self._state and self._state.job and self._state.model:
+            self._trained = self._state
+        self._state, self._active = _carried_over(self._trained, request), True
         self._start(self._state, delay)
 
     def look(self, view: Tile) -> None:
@@ -171,16 +183,21 @@ class LiveController:
                 name: Canvas(prediction, name, prediction.result(name, progress) if fits else None)
                 for name in request.outputs
             }
-            notes = state.job.notes if state.job else ()
+            if request.frozen and LABELS in canvases:
+                canvases[LABELS] = Canvas(prediction, LABELS, request.frozen, frozen=True)
+            notes = (*(state.job.notes if state.job else ()), *prediction.assumptions)
+            notes = tuple(dict.fromkeys(notes))
             state.ready = Ready(prediction, canvases, fits, notes)
             self._post(state, run, state.ready)
         self._follow_view(state, state.ready, run)
+        if state.compared is None:
+            run.stopped.wait(SCORING_DELAY)
+            run.check()
+            state.compared = Compared(state.ready.prediction.unfamiliar())
+        self._post(state, run, state.compared)
         if state.job:
-            if state.accuracy is None:
-                run.stopped.wait(SCORING_DELAY)
-                run.check()
-                state.accuracy = held_out_accuracy(state.job, state.model, run.check)
-            self._post(state, run, Scored(state.accuracy))
+            state.scores = state.scores or held_out(state.job, state.model, run.check)
+            self._post(state, run, Scored(state.scores))
         run.post(partial(self._listener, Idle()))
 
     def _post(self, state: _State, run: Run, event: Event) -> None:
@@ -229,8 +246,8 @@ class LiveController:
             return [tile for part in parts if self._view == view for tile in each.missing(part)]
 
         tiles, together, compute = missing(canvas), [canvas], lambda at: [canvas.result.compute(at)]
-        if tiles and state.ready and canvas.output in ONE_PASS:
-            others = (c for c in state.ready.canvases.values() if c is not canvas)
+        if tiles and state.ready and canvas.output in ONE_PASS and not canvas.frozen:
+            others = (c for c in state.ready.canvases.values() if c is not canvas and not c.frozen)
             together += [c for c in others if c.output in ONE_PASS and missing(c) == tiles]
             outputs = [each.output for each in together]
             compute = partial(canvas.prediction.compute_together, outputs=outputs)
@@ -286,4 +303,4 @@ def _carried_over(old: _State | None, request: Request) -> _State:
     if not (old and old.model and old.job and isinstance(old.request.source, Training)):
         return _State(request)
     kept = reused(old.job, old.model, old.request.source, new)
-    return _State(request, *kept, accuracy=old.accuracy) if kept else _State(request)
+    return _State(request, *kept, scores=old.scores) if kept else _State(request)

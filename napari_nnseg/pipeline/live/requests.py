@@ -11,6 +11,7 @@ from ...data.classes import LabelClass, merged_classes
 from ...data.image import Image
 from ..model.model import Model
 from ..prediction.prediction import LABELS
+from ..tiling.result import Result
 from ..training.job import TrainingJob
 from ..training.settings import TrainingSettings
 
@@ -35,6 +36,8 @@ class Request:
     image: Image
     outputs: tuple[str, ...] = (LABELS,)
     within: Annotations | None = None
+    #: Labels that were approved, to show in place of the model's.
+    frozen: Result | None = None
 
 
 def reused(

@@ -1,14 +1,17 @@
 """A model applied to many files."""
 
 from functools import partial
+from os import PathLike
 from pathlib import Path
 
 from magicgui.widgets import CheckBox, ComboBox, LineEdit, PushButton
 from napari import Viewer
 
+from ...data.annotations import Annotations
 from ...io.images.formats import IMAGE_SUFFIXES
 from ...pipeline.model.model import Model, load
 from ...study.batch.running import SUFFIXES, Batch, predict_files
+from ...study.parts import CORRECTIONS
 from ..panels import dialogs
 from ..panels.dialogs import Kinds
 from ..panels.files import MODELS
@@ -33,6 +36,8 @@ class BatchDock(Dock):
         self._text_box(
             "axes", "as each file says", "Letters such as ZYX, for files that do not say."
         )
+        self._text_box("file_pattern", "such as _w{channel}", "Join files that differ only here.")
+        self.field("subfolders", CheckBox(text="Also the images in subfolders"))
         drawn = "A file of annotations, or a folder with one named like each image."
         self._text_box("within", "everywhere", f"Label only inside these. {drawn}")
         self._text_box("regions", "each whole image", f"Give areas for each of these. {drawn}")
@@ -56,6 +61,8 @@ class BatchDock(Dock):
         more = form(
             ("Format", self.suffix),
             ("Axes", self.axes),
+            ("Join files", self.file_pattern),
+            ("", self.subfolders),
             ("Only within", self.within),
             ("Regions", self.regions),
             ("", self.objects),
@@ -78,6 +85,9 @@ class BatchDock(Dock):
             axes=self.axes.value.strip() or None,
             within=self.within.value.strip() or None,
             regions=self.regions.value.strip() or None,
+            subfolders=self.subfolders.value,
+            file_pattern=self.file_pattern.value.strip() or None,
+            corrections=self._corrections(),
             suffix=self.suffix.value,
             overwrite=self.overwrite.value,
             objects=self.objects.value,
@@ -85,6 +95,21 @@ class BatchDock(Dock):
         )
         self.status.start("Labelling", lambda progress: work(progress=progress), self._finish)
         self.status.say(f"Labelling with {name or 'the model in use'} ({model.method}).")
+
+    def _corrections(self) -> dict[str | PathLike[str], Annotations]:
+        """What was painted on the labels of the files that are open, or are in the open study."""
+        workspace, document = self.workspace, self.workspace.document
+        for each in workspace.opened:
+            each.take_painting()
+        files = {each.name: each.source.path for each in workspace.opened if each.source.path}
+        if study := workspace.study:
+            files = {name: study.file(name) for name in study.images}
+        found = ((name, file, document.corrections(name)) for name, file in files.items())
+        # Having none takes away those of an earlier batch only if they were undone here.
+        undone = {
+            part.image for step in document.future for part in step if part.kind == CORRECTIONS
+        }
+        return {file: drawn for name, file, drawn in found if drawn.shapes or name in undone}
 
     def _model(self) -> tuple[Model, str]:
         if path := self.model.value.strip():

@@ -44,7 +44,13 @@ class CompareDock(MarkingDock):
         self._rows: list[Row] = []
         settings = Fold("Settings", self.inputs.more)
         self.lay_out(
-            *(self.inputs.native, self.classes.native, self.run_button, status.native),
+            *(
+                self.inputs.native,
+                self.recovery.native,
+                self.classes.native,
+                self.run_button,
+                status.native,
+            ),
             *(self.table, settings),
         )
         self.listen(self.workspace.document.changed, self._on_edit)
@@ -52,7 +58,7 @@ class CompareDock(MarkingDock):
 
     def run(self) -> None:
         training = replace(self.workspace.training(), options={})
-        image = self.workspace.required().source.image()
+        image = self.workspace.required().image()
         names = [name for name in METHODS if method_named(name).supervised]
 
         def work(progress: Progress, run: Run) -> list[str]:

@@ -1,10 +1,11 @@
 """What every dock has: a scrolling body, a status, and a place in the viewer's workspace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from magicgui.widgets import Container, Widget
 from napari import Viewer
+from napari.utils import notifications
 from psygnal import SignalInstance
 from qtpy.QtCore import QEvent, QObject, QSize, Qt
 from qtpy.QtWidgets import (
@@ -111,6 +112,11 @@ class Dock(Container):
         """Until the dock is closed."""
         signal.connect(slot)
         self._listening.append((signal, slot))
+
+    def notify(self, notes: Sequence[str]) -> None:
+        """For what must not be wiped by the next result's status."""
+        for note in notes:
+            notifications.show_warning(note)
 
     def refresh(self) -> None:
         """Show the workspace as it now is."""

@@ -4,6 +4,7 @@ from napari import Viewer
 
 from ..panels.class_list import ClassList
 from ..panels.inputs import Inputs
+from ..panels.recovery import RecoveryOffer
 from .dock import Dock
 
 
@@ -14,9 +15,11 @@ class MarkingDock(Dock):
         super().__init__(napari_viewer)
         self.inputs = Inputs(self.workspace, self.status, self.field)
         self.classes = ClassList(self.workspace, self.status)
+        self.recovery = RecoveryOffer(self.workspace, self.status)
         self.status.cancelled = self.session.cancel
         self.listen(self.session.happened, self.status.follow)
 
     def refresh(self) -> None:
         self.inputs.refresh()
         self.classes.refresh()
+        self.recovery.refresh()

@@ -1,6 +1,7 @@
 """Tables of areas and of objects, from a result as it stands in its layer."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import pandas as pd
@@ -8,6 +9,7 @@ from napari import Viewer
 from napari.layers import Labels
 
 from ...core.method import Progress
+from ...data.annotations import Annotations
 from ...data.classes import MAX_CLASSES, LabelClass
 from ...data.coordinates import from_centres
 from ...io.results.tables import write_table
@@ -29,10 +31,16 @@ class MeasureDock(Dock):
         super().__init__(napari_viewer)
         guarded = self.status.guarded
         about = "The result to measure, with any corrections that you painted on it."
-        self.field("result", Picker(about, lambda _: self._offer_classes()))
+        self.field("result", Picker(about, lambda _: self.refresh()))
         self.ignored = Ticks("Classes to leave out of shares and objects.", lambda _: None)
         self._classes: tuple[LabelClass, ...] = ()
-        self.field("regions", Picker("Measure in each of these shapes, or each value of a mask."))
+        self.field(
+            "regions",
+            Picker(
+                "Measure in each of these shapes, or each value of a mask.",
+                lambda _: self._drop_stale(),
+            ),
+        )
         self.settings = ObjectSettings(self.field)
         self.areas = button("Areas", "The area and share of each class.", guarded(self._areas))
         self.objects = button(
@@ -45,6 +53,7 @@ class MeasureDock(Dock):
         self.table.setToolTip("Click an object to go to it.")
         self.table.clicked.connect(lambda index: self._go_to(index.row()))
         self._measured: tuple[Source, str] | None = None
+        self._measured_in: tuple[object, ...] = ()
         choices = form(("Labels", self.result), ("Ignore", self.ignored), ("Regions", self.regions))
         self.lay_out(
             *(choices, self.settings.native, row(self.areas, self.objects), self.status.native),
@@ -55,27 +64,56 @@ class MeasureDock(Dock):
 
     def refresh(self) -> None:
         current, marks = self.workspace.current, self.workspace.marks
-        ours = [each.layer for each in current.results() if each.editable] if current else []
+        ours = [each.layer for each in current.results() if each.discrete] if current else []
         others = [each for each in self.workspace.markable() if not (marks and each is marks.layer)]
         labels = ours + [each for each in others if isinstance(each, Labels)]
         self.result.offer(layer_choices(labels), self.result.value)
         self.regions.offer(layer_choices(others, "(the whole image)"), self.regions.value)
         self._offer_classes()
+        self._drop_stale()
+
+    def _state(self) -> tuple[object, ...]:
+        """What a table is of."""
+        with suppress(ValueError):
+            if labelling := self._labelling():
+                prediction = labelling.overlay and labelling.overlay.prediction
+                model = prediction and (
+                    id(prediction.model.preprocessing),
+                    prediction.model.options,
+                    prediction.regions,
+                )
+                image, shapes = labelling.image, labelling.corrections.shapes
+                pixels = labelling.source.layer, image.axes, image.spacing, image.calibrated
+                return labelling.layer, pixels, model, labelling.classes, shapes, self.regions.value
+        return ()
+
+    def _drop_stale(self) -> None:
+        if self._measured and self._measured_in != self._state():
+            self._measured = None
+            self.table.fill(pd.DataFrame())
+            self.status.say("Press Areas or Objects to measure the labels as they are now.")
 
     def _labelling(self) -> Labelling | None:
         current, layer, source = self.workspace.current, self.result.value, self.workspace.source()
         if layer is None or source is None:
             return None
-        overlays = (each for each in current.results() if each.layer is layer) if current else ()
-        return Labelling(layer, source, next(iter(overlays), None))
+        if current is None:
+            return Labelling(layer, source, source.image(), Annotations(), None)
+        overlay = next((each for each in current.results() if each.layer is layer), None)
+        corrections = self.workspace.document.corrections(current.name)
+        return Labelling(layer, source, current.image(), corrections, overlay)
 
     def _required(self) -> Labelling:
+        if self.workspace.current:
+            self.workspace.current.take_painting()
         if (labelling := self._labelling()) is None:
             raise ValueError("Measuring needs an image and its labels. Open them, or make labels.")
         return labelling
 
     def _offer_classes(self) -> None:
-        labelling = self._labelling()
+        labelling = None
+        with suppress(ValueError):  # Pressing a button says what is wrong with the image.
+            labelling = self._labelling()
         if (classes := labelling.classes[:MAX_CLASSES] if labelling else ()) != self._classes:
             self._classes = classes
             self.ignored.offer(classes, [each for each in classes if each.ignored])
@@ -85,7 +123,12 @@ class MeasureDock(Dock):
         self._measure("areas", lambda result, progress: class_areas(result, regions, progress))
 
     def _objects(self) -> None:
-        image, settings = self._required().source.image(), self.settings.values()
+        labelling = self._required()
+        image, regions = (
+            labelling.image,
+            labelling.source.regions(layer_or_none(self.regions.value)),
+        )
+        settings: dict[str, Any] = {**self.settings.values(), "regions": regions}
         self._measure(
             "objects",
             lambda result, progress: measure_objects(result, image, progress=progress, **settings),
@@ -94,20 +137,34 @@ class MeasureDock(Dock):
     def _measure(self, what: str, measure: Callable[[Result, Progress], pd.DataFrame]) -> None:
         labelling = self._required()
         get_result = labelling.result({each.id for each in self.ignored.ticked()})
-        name = labelling.layer.name
+        name, source, state = labelling.layer.name, labelling.source, self._state()
+        prediction = labelling.overlay.prediction if labelling.overlay else None
+
+        def work(progress: Progress) -> pd.DataFrame:
+            table = measure(get_result(progress), progress)
+            table.insert(0, "image", source.path.name if source.path else source.layer.name)
+            if what == "areas" and prediction and (share := prediction.unfamiliar()) is not None:
+                table["unfamiliar"] = share
+            return table
 
         def done(table: pd.DataFrame) -> None:
-            self._measured = labelling.source, f"{name} {what}"
+            if state != self._state():
+                return self.status.say("The labels changed meanwhile. Measure again.")
+            self._measured, self._measured_in = (source, f"{name} {what}"), state
             self.table.fill(table)
             self.status.say(f"{len(table):,} rows, from {name}.")
 
-        self.status.start("Measuring", lambda p: measure(get_result(p), p), done)
+        self.status.start("Measuring", work, done)
 
     def _save(self) -> None:
+        self._drop_stale()
         if self._measured is None:
             raise ValueError("There is no table yet. Press Areas or Objects.")
         table, stem = self.table.frame, self._measured[1]
-        if path := dialogs.file_to_save(self.native, "Save the table", {"CSV": (".csv",)}, stem):
+        beside = self._measured[0].path and self._measured[0].path.parent
+        if path := dialogs.file_to_save(
+            self.native, "Save the table", {"CSV": (".csv",)}, stem, beside
+        ):
             self.status.start(
                 "Saving",
                 lambda _: write_table(table, path, overwrite=True),

@@ -54,7 +54,13 @@ class MethodDock(MarkingDock):
         running = row(self.run_button, self.live)
         running.layout().setStretch(0, 1)
         self.lay_out(
-            *(self.inputs.native, self.classes.native, self.controls.basic, self._banner),
+            *(
+                self.inputs.native,
+                self.recovery.native,
+                self.classes.native,
+                self.controls.basic,
+                self._banner,
+            ),
             *(running, status.native, self.uncertain.button),
             Fold("More layers", *self.outputs.values()),
             Fold("Settings", self.controls.advanced, self.inputs.more),
@@ -89,7 +95,7 @@ class MethodDock(MarkingDock):
         self.session.run()
 
     def raised(self) -> None:
-        self.workspace.document.configure(self.method)
+        self.status.guarded(self.workspace.document.configure)(self.method)
 
     def _on_option(self, spec: Option, value: object) -> None:
         # Such an option needs no training, so it shows at once even with Live off.

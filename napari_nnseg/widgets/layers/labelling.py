@@ -7,9 +7,9 @@ from typing import NamedTuple
 from napari.layers import Labels
 
 from ...core.method import Progress
+from ...data.annotations import Annotations
 from ...data.classes import LabelClass
 from ...data.image import Image
-from ...pipeline.prediction.prediction import LABELS
 from ...pipeline.tiling.result import Result
 from .geometry import PaintOnImage
 from .marks import LEGEND
@@ -20,13 +20,15 @@ from .source import Source
 class Labelling(NamedTuple):
     layer: Labels
     source: Source
+    image: Image
+    corrections: Annotations
     #: If the layer shows a model's result.
     overlay: Overlay | None
 
     @property
     def classes(self) -> tuple[LabelClass, ...]:
-        if self.overlay and self.overlay.prediction:
-            return self.overlay.prediction.model.classes if self.overlay.output == LABELS else ()
+        if self.overlay:
+            return self.overlay.classes
         return tuple(self.layer.metadata.get(LEGEND, {}).values())
 
     def result(self, ignored: set[int]) -> Callable[[Progress], Result]:
@@ -36,9 +38,9 @@ class Labelling(NamedTuple):
             for each in self.classes
         )
         if self.overlay:
-            get = self.overlay.result()
+            get = self.overlay.result(self.corrections, self.image)
             return lambda progress: replace(get(progress), classes=classes)
-        image = self.source.image()
+        image = self.image
         seen = PaintOnImage(self.layer, self.source.frame(), image, regions=True)
         labels = Image((seen,), image.label_axes, image.spacing, image.calibrated)
         return lambda _: Result.of_labels(labels, classes)

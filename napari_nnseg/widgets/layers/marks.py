@@ -18,6 +18,8 @@ from .geometry import Frame
 LEGEND = "nnseg_classes"
 #: In the metadata of a layer that we made: its axes. Its coordinates are the image's pixels.
 DIMS = "nnseg_dims"
+#: The feature that holds the class of each shape in a layer that we made.
+CLASS_COLUMN = "class"
 #: What stands for a class in a layer: a feature's value, a pair of colours or a painted number.
 Value = Hashable
 

@@ -8,7 +8,7 @@ from ...data.arrays import Sliceable
 from ...data.image import Image
 from ...io.images.arrays import View
 from .new_marks import LayerData
-from .source import AXES
+from .source import AXES, CHANNELS
 
 _COLOURS = ("green", "magenta", "cyan", "yellow", "red", "blue")
 # More channels than this stay in one layer, with a slider.
@@ -31,11 +31,12 @@ def image_layers(image: Image) -> list[LayerData]:
         "multiscale": len(image.levels) > 1,
     }
     layers: list[LayerData] = []
+    names = image.channel_names
     for channel in range(image.sizes["C"] if split else 1):
         levels = [_level(level, image.axes, axes, channel) for level in image.levels]
         keywords: dict[str, Any] = common | {
             "name": image.name or "image",
-            "metadata": {AXES: axes},
+            "metadata": {AXES: axes, CHANNELS: names[channel : channel + 1] if split else names},
         }
         if image.dtype != np.uint8 and not isinstance(levels[0], np.ndarray):
             keywords["contrast_limits"] = _limits(levels[-1], axes)

@@ -1,32 +1,36 @@
 """The layer that shows one output of the newest model."""
 
-import copy
-import zlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 from napari import layers
 from napari.utils import CyclicLabelColormap, DirectLabelColormap
-from napari.utils.events import Event
 from numpy.typing import NDArray
+from qtpy.QtCore import QTimer
 
 from ...core.method import Progress
 from ...core.outputs import OutputKind
+from ...data.annotations import Annotations, Shape
 from ...data.axes import CHANNEL_AXES
-from ...data.classes import MAX_CLASSES, default_class
+from ...data.classes import MAX_CLASSES, LabelClass, default_class
 from ...data.image import Image
-from ...data.windows import Tile
+from ...data.windows import Plane, Tile, whole
 from ...pipeline.live.canvas import Canvas
-from ...pipeline.prediction.prediction import Prediction
+from ...pipeline.prediction.corrections import corrected
+from ...pipeline.prediction.prediction import LABELS, Prediction
 from ...pipeline.tiling.result import Result
 from .arrays import Masks, arranged, previews
+from .painting import BrushTrail, changes
 from .source import OUTPUT, Source
 from .stroke_marks import class_colormap
 
-_PREVIEW, _UNFINISHED, _CORRECTED = " (preview)", " (unfinished)", " (corrected)"
+_PREVIEW, _UNFINISHED = " (preview)", " (unfinished)"
+#: The ways to show labels, which one key steps through.
+FILL, OUTLINES, HIDDEN = LOOKS = "fill", "outlines", "none"
+# The stain shows through a fill. Outlines are thin, and need their full colour.
+_FILL_OPACITY = 0.35
 
 
 @dataclass
@@ -40,8 +44,8 @@ class _Content:
     sizes: dict[str, int]
     rgb: bool
     complete: bool = False
-    #: Of the complete array.
-    checksum: int = 0
+    #: Of labels, the array without any painting that has not been taken as a correction yet.
+    unpainted: NDArray[Any] | None = None
 
     @property
     def dims(self) -> str:
@@ -55,12 +59,12 @@ class _Content:
 
 
 class Overlay:
-    def __init__(self, source: Source, output: str, keep: Callable[["Overlay"], None]) -> None:
-        """``keep`` is given a corrected layer when a newer result takes its place."""
-        self.source, self.output, self._keep = source, output, keep
+    def __init__(self, source: Source, output: str, painted: Callable[[], None]) -> None:
+        """``painted`` is called when the user has painted on the labels."""
+        self.source, self.output, self._painted = source, output, painted
         self.layer: Any = None
-        #: The user has painted on the layer, or has given it other data.
-        self.corrected = False
+        self._look = FILL
+        self._trail: BrushTrail | None = None
         self._shown: _Content | None = None
         self._newest: _Content | None = None
         self._dirty = self._updating = False
@@ -71,39 +75,101 @@ class Overlay:
         return self._shown.canvas.prediction if self._shown else None
 
     @property
+    def classes(self) -> tuple[LabelClass, ...]:
+        """Of what the layer shows, if those are labels."""
+        return _classes(self._shown) if self._shown and self.output == LABELS else ()
+
+    @property
+    def replacing(self) -> bool:
+        """`show` is about to show another model's result."""
+        return self._newest is not self._shown
+
+    @property
     def needs_layer(self) -> bool:
         """`show` is about to add a layer."""
-        return self._newest is not self._shown and not self._fits()
+        return self.replacing and not self._fits()
 
-    def begin(self, canvas: Canvas | Masks, whole: bool) -> None:
+    def begin(self, canvas: Canvas | Masks, entire: bool) -> None:
         """Nothing changes on screen before `show`."""
-        source, layout, old = self.source, canvas.layout, self._shown
-        self._notice_edits()
-        kept = old and old.complete and self.corrected and self.in_viewer
-        if old and kept and _same(old.canvas.prediction, canvas.prediction):
-            # The same labels, though their classes may have other names and colours.
-            old.canvas, self._newest = canvas, old
-            self.layer.colormap = _colormap(old)
-            return
+        source, layout = self.source, canvas.layout
         rgb = source.layer.rgb and layout.axes.endswith("S")
         own = [a for a in layout.axes if a not in source.dims and not (rgb and a == "S")]
         dims = source.dims if own or layout.kind is OutputKind.PICTURE else source.label_dims
         sizes = dict(zip(source.axes, source.layer.data.shape, strict=True)) | layout.sizes
         shown = {axis: sizes[axis] for axis in (*own, *dims, *"S" * rgb)}
-        array = np.zeros(layout.shape, layout.dtype) if whole else None
+        array = np.zeros(layout.shape, layout.dtype) if entire else None
         self._newest = _Content(canvas, array, shown, rgb)
+        if entire and self.output == LABELS:
+            self._newest.unpainted = np.zeros(layout.shape, layout.dtype)
 
     def paint(self, tile: Tile, values: NDArray[Any]) -> None:
         content, self._dirty = self._newest, True
-        if content and content.array is not None and not content.complete:
-            index, values = content.canvas.layout.placed(tile, values)
-            painted_on = self.corrected and content is self._shown
-            target = content.array[index]
-            np.copyto(target, values, where=target == 0 if painted_on else True)
+        if content and content.array is not None and isinstance(content.canvas, Canvas):
+            index, values = content.canvas.layout.placed(
+                tile, content.canvas.corrected(tile, values)
+            )
+            if content.unpainted is None:
+                content.array[index] = values
+                return
+            # A stroke that is under way stays.
+            untouched = (
+                content is not self._shown or content.array[index] == content.unpainted[index]
+            )
+            np.copyto(content.array[index], values, where=untouched)
+            content.unpainted[index] = values
 
     def complete(self) -> None:
-        if (content := self._newest) and not content.complete:
-            content.complete, content.checksum = True, _checksum(content)
+        if self._newest:
+            self._newest.complete = True
+
+    def painting(self) -> list[Shape]:
+        """What was painted on the labels since the last `correct`, also from the console."""
+        content = self._shown
+        if not (content and content.unpainted is not None and self.in_viewer):
+            return []
+        before = arranged(content.unpainted, content.canvas.layout.axes, content.sizes)
+        if (after := np.asarray(self.layer.data)).shape != before.shape:
+            return []
+        prediction, dims = content.canvas.prediction, content.dims
+        down, across = np.divide(prediction.image.plane_shape(), prediction.plane_shape).tolist()
+        one_channel = tuple(0 if axis in CHANNEL_AXES else slice(None) for axis in dims)
+        label_dims = "".join(axis for axis in dims if axis not in CHANNEL_AXES)
+        found = changes(before[one_channel], after[one_channel], label_dims, (down, across))
+        return (self._trail.take(dims, (down, across)) if self._trail else []) + found
+
+    def correct(self, corrections: Annotations, planes: Iterable[Plane]) -> None:
+        """Show the labels under these corrections, which are new on these planes."""
+        planes = list(planes)
+        for content in {id(each): each for each in (self._shown, self._newest) if each}.values():
+            canvas = content.canvas
+            if isinstance(canvas, Canvas):
+                canvas.correct(corrections)
+                for plane in planes if content.array is not None else ():
+                    assert content.array is not None and content.unpainted is not None
+                    tile = Tile(plane, whole(canvas.layout.plane_shape))
+                    index, values = canvas.layout.placed(tile, canvas.read(tile))
+                    content.array[index] = content.unpainted[index] = values
+        if (shown := self._shown) and self.in_viewer:
+            if shown.array is not None and not np.may_share_memory(self.layer.data, shown.array):
+                with self.layer.events.data.blocker(self._on_paint):
+                    self.layer.data = shown.data()
+            self.layer.refresh(extent=False)
+
+    def set_look(self, look: str) -> None:
+        """One of `LOOKS`."""
+        before, self._look = self._look, look
+        if look != before and self.discrete:
+            self._apply_look(self.layer)
+
+    def restyle(self, look: str) -> None:
+        """Also leave ignored classes out of a 3D view, which they would fill."""
+        self.set_look(look)
+        if self._shown and self.discrete:
+            self.layer.colormap = self._colormap(self._shown)
+
+    def _apply_look(self, layer: layers.Labels) -> None:
+        layer.visible, layer.contour = self._look != HIDDEN, 2 * (self._look == OUTLINES)
+        layer.opacity = 1 if self._look == OUTLINES else _FILL_OPACITY
 
     def show(self) -> None:
         dirty, self._dirty = self._dirty, False
@@ -140,31 +206,44 @@ class Overlay:
                 layer.axis_labels = (classes[at].name, *layer.axis_labels[1:])
 
     def remove(self) -> None:
-        self._notice_edits()
-        if self.in_viewer and not self.corrected:
+        if self.in_viewer:
             self.source.viewer.layers.remove(self.layer)
 
-    def result(self) -> Callable[[Progress], Result]:
-        """What gives, on any thread, all that the layer stands for, with the user's painting."""
+    def result(self, corrections: Annotations, image: Image) -> Callable[[Progress], Result]:
+        """What gives, on any thread, all that the layer stands for, at the image's pixel size."""
         content = self._shown
         assert content and isinstance(content.canvas, Canvas)
-        result = content.canvas.result
-        if self.corrected and not content.complete:
-            raise ValueError(f"{self.layer.name!r} has gaps. Press Run, and let it finish.")
-        if not (content.complete and content.array is not None and self.editable):
-            return partial(content.canvas.prediction.result, self.output)
-        one_channel = tuple(0 if axis in CHANNEL_AXES else slice(None) for axis in content.dims)
+        canvas, layout = content.canvas, content.canvas.layout
+        steps = dict(
+            zip("YX", np.divide(canvas.result.full_shape, layout.plane_shape), strict=True)
+        )
+        spacing = {axis: float(size * steps.get(axis, 1)) for axis, size in image.spacing.items()}
         # A copy, since the user may go on painting while it is read.
-        values = np.array(self.layer.data[one_channel])
-        if values.shape != result.layout.shape:
-            raise ValueError(f"{self.layer.name!r} no longer has the image's shape. Press Run.")
-        read = Result.of_labels(Image((values,), result.layout.axes), ()).compute
-        layout = result.layout._replace(dtype=values.dtype)
-        return lambda _: replace(result, layout=layout, compute=read)
+        values = (
+            content.unpainted.copy() if content.complete and content.unpainted is not None else None
+        )
+
+        def get(progress: Progress) -> Result:
+            result = canvas.result
+            if values is not None:
+                result = replace(
+                    result, compute=Result.of_labels(Image((values,), layout.axes), ()).compute
+                )
+            elif not canvas.frozen:
+                result = canvas.prediction.result(self.output, progress)
+            if self.output == LABELS and not canvas.frozen:
+                result = corrected(result, corrections)
+            return replace(result, spacing=spacing, calibrated=image.calibrated)
+
+        return get
 
     @property
-    def editable(self) -> bool:
+    def discrete(self) -> bool:
         return isinstance(self.layer, layers.Labels)
+
+    @property
+    def paintable(self) -> bool:
+        return self.in_viewer and bool(self._shown and self._shown.unpainted is not None)
 
     @property
     def in_viewer(self) -> bool:
@@ -172,7 +251,7 @@ class Overlay:
 
     def _fits(self) -> bool:
         old, new = self._shown, self._newest
-        if not (old and new and self.in_viewer) or self.corrected:
+        if not (old and new and self.in_viewer):
             return False
         forms = [(c.dims, c.rgb, c.array is None, isinstance(c.data(), list)) for c in (old, new)]
         return forms[0] == forms[1]
@@ -193,21 +272,14 @@ class Overlay:
             layer.data = content.data()
         if not alike:
             self.place()
-        classes = content.canvas.prediction.model.classes
-        if (
-            content.canvas.layout.kind is OutputKind.LABELS
-            and classes != old.canvas.prediction.model.classes
-        ):
-            layer.colormap = _colormap(content)
+        if self.discrete and _classes(content) != _classes(old):
+            layer.colormap = self._colormap(content)
+        if self.discrete:
+            layer.editable = content.unpainted is not None
 
     def _add_layer(self, content: _Content) -> None:
         viewer = self.source.viewer
-        if self.in_viewer and self.corrected:
-            self.layer.name += _CORRECTED
-            self.layer.visible = False
-            self._keep(copy.copy(self))
-        else:
-            self.remove()
+        self.remove()
         data, kind = content.data(), content.canvas.layout.kind
         name = f"{self.source.layer.name} {self.output}"
         if content.array is None and isinstance(content.canvas, Canvas):
@@ -218,17 +290,18 @@ class Overlay:
             "multiscale": isinstance(data, list),
         }
         if kind.discrete:
-            layer = layers.Labels(data, opacity=0.35, colormap=_colormap(content), **common)
-            layer.editable = content.array is not None
-            for name in ("paint", "labels_update", "data"):
-                layer.events[name].connect(self._on_correction)
+            layer = layers.Labels(data, colormap=self._colormap(content), **common)
+            layer.editable, self._trail = content.unpainted is not None, BrushTrail(layer)
+            self._apply_look(layer)
+            for name in ("paint", "data"):
+                layer.events[name].connect(self._on_paint)
         elif kind is OutputKind.PICTURE:
             limits = self.source.layer.contrast_limits
             layer = layers.Image(data, rgb=content.rgb, contrast_limits=limits, **common)
         else:
             look = {"colormap": "magma", "opacity": 0.7, "contrast_limits": (0, 1), "rgb": False}
             layer = layers.Image(data, **look, **common)
-        self.layer, self._shown, self.corrected = layer, content, False
+        self.layer, self._shown = layer, content
         # Above the image and its other results, but under the marks; and the user keeps their tool.
         selected, after = list(viewer.layers.selection), viewer.layers.index(self.source.layer)
         for at, each in enumerate(viewer.layers):
@@ -240,34 +313,22 @@ class Overlay:
     def _placement(self, content: _Content) -> dict[str, Any]:
         return self.source.placement(content.dims, content.canvas.layout.plane_shape)
 
-    def _notice_edits(self) -> None:
-        """The console and other plugins change an array without a word to napari."""
-        if (shown := self._shown) and shown.complete and self.editable and not self.corrected:
-            self.corrected = _checksum(shown) != shown.checksum
+    def _on_paint(self) -> None:
+        if not self._updating:  # napari may announce paint just before it is applied.
+            QTimer.singleShot(0, self._painted)
 
-    def _on_correction(self, event: Event) -> None:
-        if not self._updating and event.source is self.layer:
-            self.corrected = True
-
-
-def _checksum(content: _Content) -> int:
-    labels = content.canvas.layout.kind.discrete
-    return zlib.crc32(content.array.data) if labels and content.array is not None else 0
-
-
-def _same(*predictions: Prediction) -> bool:
-    """As when only another layer was asked for. Each training has a preprocessing of its own."""
-    first, second = (
-        (id(each.model.preprocessing), each.model.options, each.image, each.regions)
-        for each in predictions
-    )
-    return first == second
+    def _colormap(self, content: _Content) -> DirectLabelColormap | CyclicLabelColormap:
+        classes, solid = _classes(content), self.source.viewer.dims.ndisplay == 3
+        if content.canvas.layout.kind is OutputKind.LABELS and len(classes) <= MAX_CLASSES:
+            return class_colormap(
+                each._replace(colour="transparent") if solid and each.ignored else each
+                for each in classes
+            )
+        # napari takes long over thousands of colours, and no eye tells them apart.
+        colours = [default_class(id).colour for id in range(1, MAX_CLASSES)]
+        return CyclicLabelColormap(["transparent", *colours])
 
 
-def _colormap(content: _Content) -> DirectLabelColormap | CyclicLabelColormap:
-    classes = content.canvas.prediction.model.classes
-    if content.canvas.layout.kind is OutputKind.LABELS and len(classes) <= MAX_CLASSES:
-        return class_colormap(classes)
-    # napari takes long over thousands of colours, and no eye tells them apart.
-    colours = [default_class(id).colour for id in range(1, MAX_CLASSES)]
-    return CyclicLabelColormap(["transparent", *colours])
+def _classes(content: _Content) -> tuple[LabelClass, ...]:
+    canvas = content.canvas
+    return canvas.result.classes if isinstance(canvas, Canvas) else canvas.prediction.model.classes

@@ -14,15 +14,15 @@ from napari.utils.colormaps.standardize_color import transform_color
 from napari.utils.events import Event
 from qtpy.QtCore import QTimer
 
-from ...data.annotations import Annotations
+from ...data.annotations import Annotations, Shape
 from ...data.classes import MAX_CLASSES, LabelClass, default_class, hex_colour, ids_for_names
 from ...data.image import Image
-from .geometry import Frame, shapes_of
-from .marks import MarkLayer, Value
+from .geometry import Frame, shapes_of, to_world
+from .marks import CLASS_COLUMN, DIMS, MarkLayer, Value
+from .regions import PART_OF
 
 COLOURS = "the shapes' colours"
 _BY = "nnseg_classes_by"
-CLASS_COLUMN = "class"
 _LIKELY_COLUMNS = (CLASS_COLUMN, "classification", "class_id", "label", "category", "type", "name")
 NAPARI_GREY = "#777777"
 # These mark the pixels under their width, so that is the user's to set.
@@ -133,6 +133,11 @@ class ShapeMarks(MarkLayer):
         ids = [self.legend[v].id if v in self.legend else 0 for v in self._values]
         return Annotations(shapes_of(self.layer, frame, ids), tuple(self.legend.values()))
 
+    def selected(self, frame: Frame) -> tuple[Shape, ...]:
+        order = np.argsort(self.layer.z_index, kind="stable")
+        shapes = zip(order, self.read(frame).shapes, strict=True)
+        return tuple(shape for at, shape in shapes if at in self.layer.selected_data)
+
     def _find_classes(self) -> None:
         by, self._values = self.by, self.values()
         if by != self._legend_by:
@@ -184,7 +189,9 @@ class ShapeMarks(MarkLayer):
                 return
             self._allow(value)
             defaults = layer.feature_defaults.iloc[0].to_dict() | {self.by: value}
-            layer.feature_defaults = defaults | ({"name": ""} if self.ours else {})
+            layer.feature_defaults = defaults | {
+                n: "" for n in ("name", PART_OF) if self.ours and n in defaults
+            }
             layer.current_edge_color = self.legend[value].colour
 
     def _recolour(self, value: Any) -> None:
@@ -283,6 +290,14 @@ class ShapeMarks(MarkLayer):
         if self.ours and self.layer.mode in _LINE_MODES and self.layer.current_edge_width < 1:
             with self.layer.block_update_properties():
                 self.layer.current_edge_width = 1
+
+
+def annotations_in(layer: Shapes, frame: Frame | None = None) -> Annotations:
+    """The shapes of a layer that is not in use, by default in its own coordinates."""
+    marks = ShapeMarks(layer)
+    marks.detach()
+    own = Frame(layer.metadata.get(DIMS, "QPTZYX"[-layer.ndim :]), to_world(layer))
+    return marks.read(frame or own)
 
 
 def _hex(colours: Any) -> list[str]:

@@ -1,6 +1,8 @@
 """Image layers as an `Image`."""
 
+import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,10 +12,13 @@ from ...data.annotations import Annotations
 from ...data.axes import CHANNEL_AXES, axes_from_names, checked_axes, suggested_axes
 from ...data.image import Image
 from ...io.images.arrays import Stacked
-from .geometry import Frame, PaintOnImage, placement, shapes_of, spacing_of, to_world
+from .geometry import Frame, PaintOnImage, placement, spacing_of, to_world
+from .regions import regions_of
 
 #: In a layer's metadata: the letters of its axes, from its file or from the user.
 AXES = "nnseg_axes"
+#: In a layer's metadata: the names that its file gives the channels in it.
+CHANNELS = "nnseg_channels"
 #: In the metadata of a layer that shows a result: which output it is.
 OUTPUT = "nnseg_output"
 
@@ -23,7 +28,9 @@ class Source:
 
     def __init__(self, viewer: Viewer, layer: layers.Image) -> None:
         self.viewer, self.layer = viewer, layer
-        self.channels = split_channels(viewer, layer)
+        self.channels = split_channels(viewer.layers, layer)
+        #: The file that it was opened from.
+        self.path = Path(layer.source.path) if layer.source.path else None
         self._image: tuple[Any, Image] | None = None
 
     @property
@@ -75,17 +82,27 @@ class Source:
             pyramids = [tuple(c.data) if c.multiscale else (c.data,) for c in self.channels]
             # An xarray's own data is the NumPy or dask array that it labels.
             pyramids = [tuple(a.data if hasattr(a, "dims") else a for a in p) for p in pyramids]
-            levels, names = pyramids[0], ()
+            levels = pyramids[0]
             if len(pyramids) > 1:
                 if "C" in axes:
                     raise ValueError(
                         f"The layers are the channels, so their axes ({axes}) cannot include C. "
-                        "Correct the axes, or tick one layer under Channels."
+                        "Correct the axes, or tick one layer under Layers."
                     )
                 levels, axes = tuple(map(Stacked, zip(*pyramids, strict=False))), "C" + axes
-                names = tuple(each.name for each in self.channels)
+            names = self._channel_names()
+            sizes = dict(zip(axes, levels[0].shape, strict=True))
+            names = names if len(names) == sizes.get("C", 1) else ()
             self._image = state, Image(levels, axes, spacing, calibrated, self.layer.name, names)
         return self._image[1]
+
+    def _channel_names(self) -> tuple[str, ...]:
+        """A file's own, or those that the user gave the layers; never those that were made up."""
+        if self.path or CHANNELS in self.layer.metadata:
+            return tuple(name for c in self.channels for name in c.metadata.get(CHANNELS, ()))
+        names = tuple(each.name for each in self.channels)
+        made_up = any(re.search(r"\[\d+\]$", name) for name in names)
+        return () if made_up or len(names) == 1 else names
 
     def regions(self, layer: layers.Layer | None) -> Annotations | None:
         """Any Shapes or Labels layer as regions."""
@@ -93,7 +110,7 @@ class Source:
             return None
         frame = self.frame()
         if isinstance(layer, layers.Shapes):
-            return Annotations(shapes_of(layer, frame, [0] * len(layer.data), regions=True))
+            return regions_of(layer, frame)
         return Annotations(painted=PaintOnImage(layer, frame, self.image(), regions=True))
 
     def forget(self) -> None:
@@ -110,10 +127,12 @@ def could_be_channels(first: layers.Image, second: layers.Layer) -> bool:
     )
 
 
-def split_channels(viewer: Viewer, layer: layers.Image) -> list[layers.Image]:
+def split_channels(
+    viewer_layers: Sequence[layers.Layer], layer: layers.Image
+) -> list[layers.Image]:
     """The layers that napari split from one array with this one: all but the first add light."""
     runs: list[list[layers.Image]] = []
-    for each in viewer.layers:
+    for each in viewer_layers:
         if isinstance(each, layers.Image):
             additive = each.blending == "additive" and not each.rgb
             if runs and additive and could_be_channels(runs[-1][0], each):

@@ -97,7 +97,8 @@ class ClassList:
 
     def _choose(self, id: int) -> None:
         if self.workspace.marks is None:
-            self.workspace.new_marks()
+            with self.workspace.editing():
+                self.workspace.required().show_marks()
         self.workspace.choose(id)
 
     def _add(self) -> None:
@@ -107,7 +108,7 @@ class ClassList:
     def _remove(self) -> None:
         document, id = self.workspace.document, self.workspace.class_id
         name = next(each.name for each in document.classes if each.id == id)
-        question = f"Remove the class {name!r}, and its marks on every image?"
+        question = f"Remove the class {name!r}, with its marks and corrections on every image?"
         if not document.parts_with(id) or dialogs.confirm(self.table, question):
             self.workspace.remove_class(id)
 

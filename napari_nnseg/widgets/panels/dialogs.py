@@ -60,10 +60,14 @@ def folder(parent: QWidget, title: str) -> Path | None:
     return Path(name) if name else None
 
 
-def file_to_save(parent: QWidget, title: str, kinds: Kinds, stem: str) -> Path | None:
+def file_to_save(
+    parent: QWidget, title: str, kinds: Kinds, stem: str, beside: Path | None = None
+) -> Path | None:
     """A path with one of the suffixes. If it exists, the user has agreed to replace it."""
     filters = _filters(kinds)
-    start = Path(history.get_save_history()[0], stem.replace("/", " "))
+    # With its suffix, or the dialog would take what follows a dot in the stem for one.
+    name = stem.replace("/", " ") + next(iter(kinds.values()))[0]
+    start = Path(beside or history.get_save_history()[0], name)
     name, kind = QFileDialog.getSaveFileName(parent, title, str(start), ";;".join(filters))
     if not name:
         return None

@@ -11,7 +11,7 @@ from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
 from ...io.annotations.files import SHAPE_SUFFIXES, read_annotations, write_annotations
-from ...io.images.formats import PICTURE
+from ...io.images.formats import PICTURE, split_name
 from ...io.images.opening import read_image
 from ...io.images.tile_folders import class_folders, tiles_by_class
 from ...io.results.exports import picture_sizes, write_result
@@ -47,6 +47,7 @@ class Files:
             for text, tooltip, action in (
                 ("Open…", "GeoJSON, ImageJ's ROIs or a label image.", self.open_marks),
                 ("Save…", "As GeoJSON, with classes and colours.", self.save_marks),
+                ("Make a study", "Keep the open images and their marks as one.", self.make_study),
                 ("Open…", "Label with a saved model, without training.", self.open_model),
                 ("Save…", "The model behind the labels that are shown.", self.save_model),
                 ("Save…", "Write the whole result to a file.", self.save_result),
@@ -55,7 +56,7 @@ class Files:
         }
         each = self.buttons
         self.native = form(
-            ("Marks", row(each["open_marks"], each["save_marks"])),
+            ("Marks", row(each["open_marks"], each["save_marks"], each["make_study"])),
             ("Model", row(each["open_model"], each["save_model"])),
             (" ", each["learn_tiles"]),
             ("Result", row(self.result, each["save_result"])),
@@ -64,9 +65,7 @@ class Files:
 
     def refresh(self) -> None:
         results = self.workspace.current.results() if self.workspace.current else []
-        names = [each.output + " (corrected)" * each.corrected for each in results]
-        names = [f"{n} {at}" if n in names[:at] else n for at, n in enumerate(names)]
-        self.result.offer(list(zip(names, results, strict=True)), self.result.value)
+        self.result.offer([(each.output, each) for each in results], self.result.value)
 
     def open_marks(self) -> None:
         """Into a layer of their own, so that the marks made so far are not lost."""
@@ -85,6 +84,11 @@ class Files:
             raise ValueError("There are no marks to save. Choose their layer under Marks.")
         if path := self._ask("marks", {"GeoJSON": (".geojson", ".json")}):
             self._save(path, lambda _: write_annotations(path, annotations))
+
+    def make_study(self) -> None:
+        self.workspace.required()
+        _, dock = self.workspace.viewer.window.add_plugin_dock_widget("napari-nnseg", "Study")
+        dock.keep()
 
     def open_model(self) -> None:
         for path in dialogs.files_to_open(self.native, "Open a model", MODELS):
@@ -121,7 +125,7 @@ class Files:
         self.refresh()
         if (overlay := self.result.value) is None:
             raise ValueError("There is no result yet. Mark two classes, or press Run.")
-        prediction, get_result = overlay.prediction, overlay.result()
+        prediction, get_result = overlay.prediction, self.workspace.required().result_of(overlay)
         kind = prediction.outputs[overlay.output]
         if (path := self._ask(overlay.output, _FORMATS.get(kind, _STACKS))) is None:
             return
@@ -137,9 +141,12 @@ class Files:
         self._save(path, work)
 
     def _ask(self, what: str, kinds: dialogs.Kinds) -> Path | None:
-        current = self.workspace.current
-        stem = f"{current.source.layer.name.partition('.')[0]} {what}" if current else what
-        return dialogs.file_to_save(self.native, f"Save {what}", kinds, stem)
+        """Marks are named like their image and lie beside it, so that they are paired again."""
+        source = self.workspace.source()
+        path = source.path if source else None
+        name = split_name(path.name)[0] if path else source.layer.name if source else ""
+        stem = name if what == "marks" else f"{name} {what}".strip()
+        return dialogs.file_to_save(self.native, f"Save {what}", kinds, stem, path and path.parent)
 
     def _save(self, path: Path, work: Callable[[Progress], str | None]) -> None:
         self.status.start("Saving", work, partial(self._saved, path))

@@ -42,12 +42,12 @@ class Inputs:
         self.axes.changed.connect(
             lambda: self.axes.native.isModified() or guarded(self._type_axes)()
         )
-        specs = {spec.name: spec for spec in TrainingSettings.specs() if spec.kind != "names"}
+        specs = {spec.name: spec for spec in TrainingSettings.specs()}
         downsample, configure = specs.pop("downsample"), guarded(self._configure)
         self.resolution = add(
             downsample.name, Picker(downsample.help, partial(configure, downsample))
         )
-        self.settings = OptionControls(list(specs.values()), add, configure)
+        self.settings = OptionControls(list(specs.values()), add, configure, flat=True)
         self.channels = Ticks("The layers that are channels of the image.", self._tick_channels)
         self.classes_by = Picker("What says which class a shape has.", guarded(self._pick_column))
         self.within = add(
@@ -62,7 +62,7 @@ class Inputs:
             ("Marks", self.marks),
         )
         self.more = form(
-            ("Channels", self.channels),
+            ("Layers", self.channels),
             ("Classes by", self.classes_by),
             ("Only within", self.within),
             ("", self.all_images),
@@ -80,7 +80,9 @@ class Inputs:
         self.within.offer(layer_choices(regions, "(everywhere)"), current and current.within)
         alike = [each for each in images if source and could_be_channels(source.layer, each)]
         self.channels.offer(alike, source.channels if source else [])
-        show_row(self.channels, len(alike) > 1)
+        show_row(self.channels, len(alike) > 1 and not workspace.study)
+        for control in (self.within, self.all_images):  # A study's table is of all of each image.
+            show_row(control, not workspace.study)
         show_row(self.classes_by, theirs := isinstance(marks, ShapeMarks) and not marks.ours)
         if theirs and isinstance(marks, ShapeMarks):
             columns = (*marks.layer.features, COLOURS)
@@ -91,9 +93,13 @@ class Inputs:
         if not self.axes.native.isModified():
             show_value(self.axes, source.axes if source else "")
         try:
-            image = source.image() if source else None
+            image = current.image() if current else None
         except ValueError:  # Run says why.
             image = None
+        names = ", ".join(image.channel_names or map(str, range(image.n_channels))) if image else ""
+        self.settings.widgets["channels"].native.setPlaceholderText(
+            f"all ({names})" if names else "all"
+        )
         self.sizes.setText(_described(image) if image else "")
         self.resolution.offer(_resolutions(image, settings.downsample), settings.downsample)
 
@@ -105,8 +111,11 @@ class Inputs:
         self.workspace.edit()
 
     def _pick_image(self, layer: Layer | str) -> None:
-        if layer != NOTHING:
-            self.workspace.select(layer)
+        try:
+            if layer != NOTHING:
+                self.workspace.select(layer)
+        finally:
+            self.refresh()
 
     def _type_axes(self) -> None:
         current = self.workspace.current

@@ -17,17 +17,23 @@ _EXACT = 2**31 - 1
 
 
 class OptionControls:
-    """``basic`` has what is always on show, and ``advanced`` the rest."""
+    """``basic`` has what is always on show, and ``advanced`` the rest; if ``flat``, everything."""
 
     def __init__(
-        self, specs: Sequence[Option], add: AddField, changed: Callable[[Option, object], None]
+        self,
+        specs: Sequence[Option],
+        add: AddField,
+        changed: Callable[[Option, object], None],
+        flat: bool = False,
     ) -> None:
         self._specs, self._shown = specs, {spec.name: spec.default for spec in specs}
         self.widgets = {spec.name: add(spec.name, _control(spec)) for spec in specs}
         for spec in specs:
             self.widgets[spec.name].tooltip = f"{spec.help} Default: {spec.default}."
             self.widgets[spec.name].changed.connect(partial(self._on_change, changed, spec))
-        rows = [(s.basic, (s.name.replace("_", " "), self.widgets[s.name])) for s in specs]
+        rows = [
+            (s.basic and not flat, (s.name.replace("_", " "), self.widgets[s.name])) for s in specs
+        ]
         self.basic = form(*(row for basic, row in rows if basic))
         self.advanced = form(*(row for basic, row in rows if not basic))
 
@@ -35,6 +41,8 @@ class OptionControls:
         for spec in self._specs:
             if (value := values[spec.name]) != self._shown[spec.name]:
                 control, self._shown[spec.name] = self.widgets[spec.name], value
+                if spec.kind == "names":
+                    value = ", ".join(map(str, value))
                 number = value == AUTO and spec.kind != "choice"
                 show_value(control, control.native.minimum() if number else value)
         for part in (self.basic, self.advanced):
@@ -43,8 +51,25 @@ class OptionControls:
     def _on_change(
         self, changed: Callable[[Option, object], None], spec: Option, value: Any
     ) -> None:
+        if spec.kind == "names" and self.widgets[spec.name].native.isModified():
+            return
         self._shown[spec.name] = AUTO if spec.auto and value < spec.low else value
         changed(spec, self._shown[spec.name])
+
+
+class _NamesEdit(widgets.LineEdit):
+    """Names with commas between them. They count once the typing is done."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.native.setPlaceholderText("all")
+        self.native.editingFinished.connect(self._finish)
+
+    def _finish(self) -> None:
+        if self.native.isModified():
+            self.native.setModified(False)
+            self.native.clearFocus()  # Keys that are meant for the classes must not land here.
+            self.changed.emit(self.value)
 
 
 def _control(spec: Option) -> widgets.Widget:
@@ -52,6 +77,8 @@ def _control(spec: Option) -> widgets.Widget:
         return widgets.ComboBox(choices=spec.choices, value=spec.default)
     if spec.kind == "bool":
         return widgets.CheckBox(value=spec.default)
+    if spec.kind == "names":
+        return _NamesEdit()
     whole = spec.kind == "int"
     step = spec.step
     if not whole and step == 1:

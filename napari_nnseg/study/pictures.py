@@ -1,4 +1,4 @@
-"""Pixel values and results as pictures that a browser can decode."""
+"""Pixel values and results as pictures for a browser, a list or a report."""
 
 import io
 import zlib
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from ..core.outputs import OutputKind
 from ..data.classes import LabelClass, default_class, rgb_colour
 from ..data.image import Image
+from ..pipeline.preprocessing.intensity import robust_range
 
 _RGB = ("#ff0000", "#00ff00", "#0000ff")
 _STAINS = ("#00ff00", "#ff00ff", "#00a0ff", "#ffff00", "#ff4000", "#00ffff")
@@ -36,6 +37,25 @@ def describe_channels(image: Image) -> list[dict[str, str]]:
     if len(names) != count:
         names = [f"Channel {position}" for position in range(count)] if count > 1 else ["Grey"]
     return [{"name": name, "colour": colours[at % len(colours)]} for at, name in enumerate(names)]
+
+
+def contrast_limits(pieces: Sequence[NDArray[Any]]) -> list[float]:
+    """The least value, those to show as dark and as bright, and the greatest."""
+    values = np.concatenate(pieces, axis=None)
+    finite = values[np.isfinite(values)]
+    least, greatest = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+    if least == greatest:
+        # Mid-grey, unless it is 0.
+        least, greatest = sorted((0.0, 2 * least or 1.0))
+    tails = (
+        robust_range([finite.reshape(1, 1, -1)], (0.002, 0.998)).ravel() if finite.size else (0, 0)
+    )
+    dark, bright = map(float, tails) if tails[0] < tails[1] else (least, greatest)
+    return (
+        [0, dark, min(bright, 255), 255]
+        if values.dtype == np.uint8
+        else [least, dark, bright, greatest]
+    )
 
 
 def composite(values: NDArray[Any], channels: Sequence[Channel]) -> PIL.Image.Image:

@@ -1,0 +1,156 @@
+"""What a front end does with a study in the background: its list of images, and approvals."""
+
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from psygnal import Signal
+
+from ..core.method import Progress
+from ..pipeline.errors import message_for
+from ..pipeline.live.runner import Dispatch, Run, Runner
+from .folder import Approval
+from .parts import APPROVED, CLASSES, CORRECTIONS, IMAGES, MARKS, SETUP, Part
+from .results import Results, Row
+from .study import Study
+from .tables import priority, review_row
+from .thumbnails import overlay_file, plain_file
+
+# In seconds. The image in view comes first, and marks are often drawn in quick succession.
+_PAUSE = 1.0
+
+
+class Survey:
+    """Labels every image after each edit. Use it from the thread that ``dispatch`` leads to.
+
+    Attributes
+    ----------
+    rows : dict
+        By name, `review_row` or an ``error``, for the images that are up to date. Never stale.
+    pictures : dict
+        By name, a picture with the labels if those are up to date, or else without.
+    approving : set
+        The names of the images whose labels are being frozen.
+    """
+
+    #: With the name of an image whose row, picture or state has changed; "" for all.
+    updated = Signal(str)
+    #: Every image is up to date.
+    finished = Signal()
+    #: With what went wrong in approving an image.
+    failed = Signal(str)
+
+    def __init__(self, study: Study, dispatch: Dispatch) -> None:
+        self.study, self._dispatch, self._runner = study, dispatch, Runner(dispatch)
+        self.rows: dict[str, Row] = {}
+        self.pictures: dict[str, Path] = {}
+        self.approving: set[str] = set()
+        self.busy = False
+        self._plain: dict[str, Path] = {}
+        self._approver = ThreadPoolExecutor(1, "nnseg-approve")
+        study.changed.connect(self._on_change)
+        self._start(0)
+
+    def close(self) -> None:
+        """Approvals that were asked for are still made."""
+        self.study.changed.disconnect(self._on_change)
+        self._runner.cancel()
+        self._approver.shutdown(wait=False)
+
+    def is_approved(self, name: str) -> bool:
+        return name in self.approving or bool(self.study.approval(name))
+
+    def ranked(self) -> list[str]:
+        """As `Study.review`, as far as it is known."""
+        approved, rows = {*self.study.approved(), *self.approving}, self.rows
+        return sorted(
+            self.study.images,
+            key=lambda n: (n in approved, "error" in rows.get(n, {}), -priority(rows.get(n, {}))),
+        )
+
+    def suggestion(self) -> str | None:
+        """As `Study.suggest`, once every image is up to date."""
+        taken = {*self.study.marked(), *self.study.approved(), *self.approving}
+        known = (n for n in self.ranked() if n not in taken and "shares" in self.rows.get(n, {}))
+        return None if self.busy else next(known, None)
+
+    def approve(self, name: str) -> None:
+        """Freeze the labels as they are now, whatever is drawn meanwhile."""
+        if not self.is_approved(name):
+            self.study.corrections(name)
+            then = self.study.snapshot()
+            self.approving.add(name)
+            future = self._approver.submit(lambda: Results(then).freeze(name))
+            future.add_done_callback(
+                lambda _: self._dispatch(partial(self._accept, name, then, future))
+            )
+            self.updated.emit(name)
+
+    def _accept(self, name: str, then: Study, future: Future[Approval]) -> None:
+        self.approving.discard(name)
+        try:
+            self.study.accept(name, future.result(), then)
+        except (ValueError, OSError) as error:
+            self.failed.emit(f"{name} was not approved. {message_for(error)}")
+        self.updated.emit(name)
+
+    def _on_change(self, parts: set[Part]) -> None:
+        stale = {part.image for part in parts if part.kind in (CORRECTIONS, APPROVED)}
+        if parts & {CLASSES, IMAGES}:
+            stale = set(self.rows)
+        elif SETUP in parts or any(part.kind == MARKS for part in parts):
+            stale |= self.rows.keys() - set(self.study.approved())
+        elif not stale:
+            return
+        for name in stale & self.rows.keys():
+            del self.rows[name]
+            self.pictures.pop(name, None)
+        self.pictures = self._plain | self.pictures
+        self._start(_PAUSE)
+        self.updated.emit("")
+
+    def _start(self, delay: float) -> None:
+        self.busy = True
+        work = partial(self._work, self.study.snapshot(), set(self.rows), set(self._plain))
+        self._runner.start(work, lambda error: self._end(), delay)
+
+    def _work(self, study: Study, known: set[str], pictured: set[str], run: Run) -> None:
+        results = Results(study, check := lambda _: run.check())
+        names = [name for name in study.images if name not in known]
+        try:
+            trained = bool(results.model)
+        except ValueError:  # The live result says why.
+            trained = False
+        for name in names:
+            with suppress(ValueError):
+                if name not in pictured:
+                    run.post(partial(self._show, name, None, plain_file(results, name)))
+            try:
+                if trained or study.approval(name):
+                    run.post(partial(self._show, name, *_surveyed(results, name, check)))
+                else:
+                    study.check(name)
+            except (ValueError, OSError) as error:
+                run.post(partial(self._show, name, {"error": message_for(error)}, None))
+        run.post(self._end)
+
+    def _show(self, name: str, row: Row | None, picture: Path | None) -> None:
+        if row is not None:
+            self.rows[name] = row
+        elif picture:
+            self._plain[name] = picture
+        if picture:
+            self.pictures[name] = picture
+        self.updated.emit(name)
+
+    def _end(self) -> None:
+        self.busy = False
+        self.finished.emit()
+
+
+def _surveyed(results: Results, name: str, check: Progress) -> tuple[Row, Path | None]:
+    row = review_row(results, name, check)
+    with suppress(ValueError):  # Approved labels outlast their image's file.
+        return row, overlay_file(results, name, check)
+    return row, None
