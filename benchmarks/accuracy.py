@@ -34,7 +34,7 @@ Row = tuple[str, Sequence[float]]
 
 def trained(method: str, case: Case, **options) -> Callable[[np.ndarray], np.ndarray]:
     if method == PEER:
-        return peers.train_scikit_image(case.image, case.marks)
+        return peers.train_forest([case])
     return nnseg.train(case.image, case.marks, method, **options).predict
 
 

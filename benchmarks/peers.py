@@ -1,7 +1,7 @@
 """scikit-image's trainable segmentation, set for accuracy and set for speed."""
 
 import csv
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,20 +9,29 @@ from skimage.feature import multiscale_basic_features
 from skimage.future import fit_segmenter, predict_segmenter
 from sklearn.ensemble import RandomForestClassifier
 
+from .cases import Case
+
 
 def _features(image: np.ndarray, **options) -> np.ndarray:
     return multiscale_basic_features(image, channel_axis=-1 if image.ndim == 3 else None, **options)
 
 
-def train_scikit_image(image: np.ndarray, marks: np.ndarray) -> Callable[[np.ndarray], np.ndarray]:
+def train_forest(cases: Sequence[Case], seed: int = 0) -> Callable[[np.ndarray], np.ndarray]:
     """The accuracy peer: default features and a 100-tree forest. Returns what labels an image."""
-    features = _features(image)
-    forest = fit_segmenter(marks, features, RandomForestClassifier(100, n_jobs=-1, random_state=0))
-    return lambda other: predict_segmenter(features if other is image else _features(other), forest)
+    known = {id(case.image): _features(case.image) for case in cases}
+    patterns = np.vstack([known[id(case.image)][case.marks > 0] for case in cases])
+    classes = np.concatenate([case.marks[case.marks > 0] for case in cases])
+    forest = RandomForestClassifier(100, n_jobs=-1, random_state=seed).fit(patterns, classes)
+
+    def label(image: np.ndarray) -> np.ndarray:
+        own = any(image is case.image for case in cases)
+        return predict_segmenter(known[id(image)] if own else _features(image), forest)
+
+    return label
 
 
 def scikit_image(image: np.ndarray, marks: np.ndarray) -> np.ndarray:
-    return train_scikit_image(image, marks)(image)
+    return train_forest([Case(Path(), image, marks, marks)])(image)
 
 
 def yardstick(image: np.ndarray, marks: np.ndarray) -> np.ndarray:

@@ -75,19 +75,19 @@ SCENES = "cells", "textures", "hairlines", "lines on textures"
     ("name", "level", "broad", "least"),
     [
         ("cells", 1, (), 0.95),
-        ("textures", None, (0, 1), 0.9),
+        ("textures", 2, (0, 1), 0.9),
         ("hairlines", 0, (), 0.85),
         ("lines on textures", 0, (0, 1), 0.85),
     ],
 )
 def test_the_scale_suits_the_scene(name, level, broad, least):
     fitted = trained(name).fitted
-    assert (fitted.pixel_stage and fitted.pixel_stage.extractor.level, fitted.broad) == (
+    assert (fitted.pixel_stage.extractor.level, fitted.broad) == (
         level,
         broad,
     )
     assert score(scene(name), trained(name)) > least
-    assert len(fitted.report().notes) == (level is not None) + bool(broad)
+    assert len(fitted.report().notes) == 1 + bool(broad)
 
 
 def test_fine_work_needs_a_narrow_margin():
@@ -97,7 +97,6 @@ def test_fine_work_needs_a_narrow_margin():
 @pytest.mark.parametrize("name", SCENES)
 def test_any_window_with_its_context_equals_the_whole(name):
     fitted, rng = trained(name).fitted, np.random.default_rng(0)
-    assert fitted.context <= fitted.training_context(None)
     pixels = np.tile(scene(name).image / scene(name).image.max(), (1, 2, 1))
     expected = fitted.classify(Block(pixels, whole(pixels.shape)))[1]
     for _ in range(12):

@@ -32,7 +32,7 @@ def test_a_bowl_has_its_two_curvatures_in_any_direction():
     y, x = np.indices((16, 16)) - 8
     bowl = 1 + 0.003 * (0.6 * x + 0.8 * y) ** 2 + 0.001 * (0.8 * x - 0.6 * y) ** 2
     extractor = DerivativeFeatures(
-        level=0, top_level=0, root_offset=np.zeros(1, "f4"), mixture=np.ones((1, 1), "f4")
+        level=0, top_level=0, offset=np.zeros(1, "f4"), mixture=np.ones((1, 1), "f4")
     )
     _, slope, most, least, _ = extractor.features(bowl.astype("f4")[np.newaxis] ** 2)[:, 8, 8]
     assert [slope, most, least] == pytest.approx([0, 4 * 0.003, 4 * 0.001], abs=1e-5)

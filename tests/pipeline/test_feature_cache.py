@@ -72,4 +72,12 @@ def test_an_edit_with_every_output_and_its_score_runs_the_filters_once(monkeypat
     controller.wait()
     assert {each.output for each in events if isinstance(each, Painted)} == set(OUTPUTS)
     assert [len(each.accuracy) for each in events if isinstance(each, Scored)] == [2]
-    assert len(runs) == 1
+    # On the image, and on the image at half its size.
+    assert sorted(extractor.level for extractor, _ in runs) == [1, 2]
+
+    marks[60:70, 4:12] = 1
+    training = Training((source,), (as_annotations(marks.copy(), marks.shape),))
+    controller.update(Request(training, source, OUTPUTS))
+    controller.wait()
+    assert len([each for each in events if isinstance(each, Scored)]) == 2
+    assert len(runs) == 2

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..blocks import Floats, Window
+from ..blocks import Floats, Integers, Window
 from .filters import binomial_blur
 
 # So many cells, and what is made of them, stay in the processor's cache.
@@ -152,9 +152,38 @@ class Level(NamedTuple):
             pixels.append(slice(*(end - (first << self.level) for end in (span.start, span.stop))))
         return doubled(self.planes[:, *cells], self.level)[:, *pixels]
 
+    def at_points(self, rows: Integers, columns: Integers) -> Floats:
+        """Interpolated for single pixels. On levels 0 and 1 it equals `at`; above, nearly.
+
+        Returns
+        -------
+        ndarray of shape (planes, points)
+        """
+        from scipy import ndimage
+
+        cells = (np.array([rows, columns]) + 0.5) / (1 << self.level) - 0.5
+        return np.array(
+            [ndimage.map_coordinates(each, cells, order=1, mode="nearest") for each in self.planes]
+        )
+
 
 def mixed(matrix: Floats, planes: Floats) -> Floats:
     """Weighted sums: (sums, ...) from a (sums, planes) matrix and (planes, ...)."""
     flat = planes.reshape(len(planes), -1)
     # A matrix product over a single plane does not reach BLAS.
     return (matrix * flat if len(flat) == 1 else matrix @ flat).reshape(-1, *planes.shape[1:])
+
+
+def surroundings(planes: Floats, times: int, blurs: int = 1) -> Floats:
+    """A wide mean around each cell: pooled ``times`` levels up, blurred there, and brought back.
+
+    A cell's result reads no further than ``blurs + 2`` of those wide cells.
+
+    Returns
+    -------
+    ndarray of shape (planes, rows, columns)
+    """
+    wide = pooled(aligned(planes, 1 << times), times)
+    for _ in range(blurs):
+        wide = blurred(wide)
+    return doubled(wide, times)[:, : planes.shape[1], : planes.shape[2]]

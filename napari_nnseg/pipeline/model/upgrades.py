@@ -27,7 +27,7 @@ def _fitted_1(method: str, part: Json) -> None:
         _rename(part, outlines="pixel_stage", regions="texture_stage")
         if stage := part["pixel_stage"]:
             _rename(stage, shapes="extractor")
-            _rename(stage["extractor"], top="top_level", lift="root_offset")
+            _rename(stage["extractor"], top="top_level", lift="offset")
             stage["diffusion"]["flow"] = 0.24
         if stage := part["texture_stage"]:
             _rename(stage, textures="extractor")

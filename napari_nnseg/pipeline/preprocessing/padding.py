@@ -11,7 +11,7 @@ from ...data.windows import around_nonzero, grown
 #: No lone black pixel of a specimen is in a black square this wide.
 BLACK_SIDE = 16
 #: Beyond this many pixels, what lies around a pixel hardly sways its label.
-MIRROR_REACH = 32
+MIRROR_REACH = 128
 
 
 @dataclass(frozen=True)

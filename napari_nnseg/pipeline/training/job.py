@@ -152,7 +152,7 @@ def prepare(
         return RawCrop.of(site, readers[site.image], context, class_numbers.numbers[site.image])
 
     raw_crops = [each for each in in_parallel(cut, sites) if each.marks.any()]
-    raw_crops, padding = without_padding(raw_crops, bool(class_numbers.ids))
+    raw_crops, padding = without_padding(raw_crops, bool(class_numbers.ids), context.alignment)
     raw_crops, ids = _without_absent(raw_crops, class_numbers.ids)
     if gone := class_numbers.names(sorted(set(class_numbers.ids) - set(ids))):
         notes.append(

@@ -3,11 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ...core.blocks import Array, Crop, Mask
-from ...data.windows import around_nonzero, overlap, relative
+from ...core.blocks import Array, Context, Crop, Mask
+from ...data.windows import around_nonzero, grown, overlap, relative
 from ..preprocessing.padding import (
     BLACK_SIDE,
     MIRROR_REACH,
@@ -24,7 +25,9 @@ from .crops import RawCrop
 _DARK = 0.2
 
 
-def without_padding(raw_crops: Sequence[RawCrop], named: bool) -> tuple[list[RawCrop], Padding]:
+def without_padding(
+    raw_crops: Sequence[RawCrop], named: bool, alignment: int
+) -> tuple[list[RawCrop], Padding]:
     """Cut crops down to their specimen, and mirror it into the padding that is left.
 
     Parameters
@@ -32,6 +35,8 @@ def without_padding(raw_crops: Sequence[RawCrop], named: bool) -> tuple[list[Raw
     raw_crops : sequence of RawCrop
     named : bool
         The marks have classes. Otherwise nothing tells black padding from a black background.
+    alignment : int
+        As in the method's `Context`.
 
     Returns
     -------
@@ -53,7 +58,7 @@ def without_padding(raw_crops: Sequence[RawCrop], named: bool) -> tuple[list[Raw
         either(b if side else None, c if transparent else None, _gaps(each))
         for b, c, each in zip(black, clear, raw_crops, strict=True)
     ]
-    kept = [each for each in map(_trimmed, raw_crops, masks) if each]
+    kept = [each for each in map(partial(_trimmed, alignment=alignment), raw_crops, masks) if each]
     return kept, Padding(transparent, side, MIRROR_REACH)
 
 
@@ -89,13 +94,15 @@ def _has_dark_class(raw_crops: Sequence[RawCrop], masks: Sequence[Mask | None]) 
     return any((each[:, each.shape[1] // 4] <= _DARK * top).all() for each in classes)
 
 
-def _trimmed(raw_crop: RawCrop, absent: Mask | None) -> RawCrop | None:
+def _trimmed(raw_crop: RawCrop, absent: Mask | None, alignment: int) -> RawCrop | None:
     """None if no marked pixel is left."""
     if absent is None:
         return raw_crop
     stack, marks = raw_crop.stack, raw_crop.marks * ~absent[raw_crop.inner]
     if not marks.any() or not (box := around_nonzero(~absent)):
         return None
+    # On the grid that prediction will use, or a method's memory of the marks would not match.
+    box = grown(box, Context(0, alignment), absent.shape)
     inner, planes = overlap(raw_crop.inner, box), [each[:, *box] for each in stack.planes]
     missing = None if stack.missing is None else stack.missing[box]
     if (absent := absent[box]).any():

@@ -1,40 +1,30 @@
 """The first stage: classes told apart by colour and its derivatives, with sharp boundaries."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
-from ...blocks import Block, Context, Crop, Floats
+from ...blocks import Context, Floats, TrainingSet
 from ...features.pyramid import Level
 from ...nn.network import Network
+from .augmentation import augmented
 from .derivatives import DerivativeFeatures
 from .diffusion import Diffusion
-from .learning import Learner, TrainingRun, odds, probabilities
-from .sampling import Examples, Places, thinned
-from .textures import COARSE
+from .drift import Drift
+from .learning import TrainingRun, learned, linear_discriminant, unit_gain
+from .log_odds import bounded, log_odds, to_probabilities
+from .sampling import Examples, Places
 
-_N_EXAMPLES = 4096
-_STEPS = 150
-_NOISE = 0.4
+_UNITS_PER_CLASS, _STEPS, _NOISE = 8, 130, 0.3
 # Marks are few, so wide features can tell them apart by chance. Each octave is trusted less.
 _TRUST_PER_OCTAVE = 0.7
-_AUGMENTED_SHARE = 0.3
-_RELIGHTING = 0.2
-_DIFFUSION_STEPS = 8
-
-
-class FirstPass(NamedTuple):
-    """The probabilities that the first stage's network gives, before any smoothing."""
-
-    examples: Examples
-    #: (places, classes) at the examples.
-    at_marks: Floats
-    #: Places all over the crops, with the probabilities there as their targets.
-    found: Examples
-    #: Per crop, at one place in each coarse cell.
-    grids: list[Floats]
+_DIFFUSION_STEPS, _EDGE_SENSITIVITY = 8, 1.3
+# Log odds are kept within this of the likeliest class's.
+_LIMIT = 5.0
+# Priors lean by this power towards the classes' shares of the crops, taken as at least this much
+# of the commonest's.
+_LEAN, _LEAST_SHARE = 0.4, 0.5
 
 
 @dataclass(frozen=True)
@@ -42,37 +32,41 @@ class PixelStage:
     extractor: DerivativeFeatures
     network: Network
     diffusion: Diffusion
+    #: No class's log odds are further than this behind the likeliest's.
+    limit: float | None = None
 
     @classmethod
     def fit(
-        cls, crops: Sequence[Crop], n_classes: int, run: TrainingRun, like: Self | None = None
-    ) -> tuple[Self, FirstPass]:
-        """With the features of the stage ``like``, if one is given."""
-        rng, pixels = run.rng, [crop.pixels for crop in crops]
-        areas = sum(np.bincount(crop.marked.classes, minlength=n_classes) for crop in crops)
-        shares = np.maximum((areas / np.max(areas)) ** 0.5, 0.2)
-        examples = Examples.marked(crops, shares, _N_EXAMPLES, rng)
-        around = Places.anywhere(pixels, _N_EXAMPLES // 2, rng)
-        extractor = like.extractor if like else DerivativeFeatures.fit(pixels, examples, around)
-        grids = run.each(lambda crop: crop.features(extractor), crops)
+        cls,
+        data: TrainingSet,
+        extractor: DerivativeFeatures,
+        grids: list[Floats],
+        examples: Examples,
+        around: Places,
+        drift: Drift,
+        run: TrainingRun,
+    ) -> Self:
+        """``grids`` has the extractor's features of each crop."""
         patterns, usual = (each.read(grids, extractor.level) for each in (examples.places, around))
-
-        units, trust = min(8 * n_classes, 48), _TRUST_PER_OCTAVE ** extractor.octaves.clip(0)
-        learner = Learner(np.vstack([usual, patterns[::2]]), units, n_classes, run, trust)
-        augmented = _augmented(patterns, extractor.octaves, rng)
-        network = learner.learn(augmented, examples.targets, _STEPS, _NOISE)
-
-        step = 1 << (COARSE - extractor.level)
-        first_pass = FirstPass(
-            examples,
-            probabilities(network, patterns.T).T,
-            Examples(around, probabilities(network, usual.T).T),
-            run.each(lambda grid: probabilities(network, thinned(grid, step, rng)), grids),
+        if extractor.filtered:
+            varied, targets = augmented(patterns, examples, data.crops, extractor, drift, run.rng)
+            # A rare class may be missing from the usual places, and must not be off their scale.
+            gain = unit_gain(np.vstack([usual, varied[::2]]))
+            gain *= _TRUST_PER_OCTAVE ** extractor.octaves.clip(0)
+            size = _UNITS_PER_CLASS, _STEPS, _NOISE * drift.strength
+            network = _with_prior(learned(varied, targets, gain, run, *size), usual)
+        else:
+            network = linear_discriminant(patterns, examples.targets)
+        guides, colours = extractor.colours(patterns.T).T, list(map(extractor.colours, grids))
+        diffusion = Diffusion.fit(
+            guides, examples.targets, colours, _EDGE_SENSITIVITY, _DIFFUSION_STEPS
         )
-        colours = [extractor.colours(grid) for grid in grids]
-        guides = extractor.colours(patterns.T).T
-        diffusion = Diffusion.fit(guides, examples.targets, colours, 1, _DIFFUSION_STEPS)
-        return cls(extractor, _with_prior(network, first_pass), diffusion), first_pass
+        return cls(extractor, network, diffusion, _LIMIT)
+
+    def halved(self) -> Self:
+        """At half the resolution, which the network has learned too, for a quarter of the work."""
+        diffusion = replace(self.diffusion, steps=self.diffusion.steps // 2)
+        return replace(self, extractor=self.extractor.halved(), diffusion=diffusion)
 
     @property
     def n_classes(self) -> int:
@@ -83,30 +77,15 @@ class PixelStage:
         margin, alignment = self.extractor.context
         return Context(margin + (self.diffusion.steps << self.extractor.level), alignment)
 
-    def odds(self, block: Block) -> Level:
-        features = block.features(self.extractor)
-        rough, colours = odds(self.network, features), self.extractor.colours(features)
-        return Level(self.diffusion.applied(rough, colours), self.extractor.level)
+    def odds(self, features: Floats, rough: Floats | None = None) -> Level:
+        """The network's log odds, diffused. If they are given as ``rough``, that is overwritten."""
+        rough = log_odds(self.network, features) if rough is None else rough
+        smooth = self.diffusion.applied(rough, self.extractor.colours(features))
+        return Level(bounded(smooth, self.limit) if self.limit else smooth, self.extractor.level)
 
 
-def _augmented(patterns: Floats, octaves: Floats, rng: np.random.Generator) -> Floats:
-    """Examples of what the marks seldom show, as (patterns, features).
-
-    Some are brighter or dimmer, as other images are. Some keep their fine features and take their
-    coarser ones partly from another example, as pixels beside a boundary do.
-    """
-    column = len(patterns), 1
-    relit, moved = rng.random((2, *column)) < _AUGMENTED_SHARE
-    patterns = patterns * (1 + _RELIGHTING * rng.standard_normal(column, np.float32) * relit)
-    borrowed = rng.random(column, np.float32) * (moved & (octaves >= rng.integers(3, size=column)))
-    return patterns + borrowed * (patterns[rng.permutation(len(patterns))] - patterns)
-
-
-def _with_prior(network: Network, first_pass: FirstPass) -> Network:
-    """Lean a little from the classes' shares of the marks to their shares of the crops."""
-    found, marked = (
-        each.targets.mean(0) + 1e-3 for each in (first_pass.found, first_pass.examples)
-    )
-    lean = 0.3 * np.log(found / marked)
+def _with_prior(network: Network, usual: Floats) -> Network:
+    found = to_probabilities(log_odds(network, usual.T)).mean(1)
+    lean = _LEAN * np.log(np.maximum(found / found.max(), _LEAST_SHARE))
     first, last = network.biases
     return replace(network, biases=(first, last + (lean[1:] - lean[0])[:, np.newaxis]))

@@ -10,7 +10,9 @@ from ...blocks import Crop, Floats, Integers
 from ...scores import one_hot
 
 # At 0 every marked pixel would count the same, and at 1 every mark.
-_SIZE_POWER = 0.6
+_SIZE_POWER = 0.8
+# Powers of the plastic number, whose multiples fill a square more evenly than chance does.
+_PLASTIC_STEPS = 0.7548776662, 0.5698402910
 
 
 def drawn(weights: NDArray[np.number], count: int, rng: np.random.Generator) -> Integers:
@@ -19,10 +21,12 @@ def drawn(weights: NDArray[np.number], count: int, rng: np.random.Generator) -> 
     return np.searchsorted(total, (np.arange(count) + rng.random()) * (total[-1] / count))
 
 
-def thinned(grid: Floats, step: int, rng: np.random.Generator) -> Floats:
+def thinned(grid: Floats, step: int) -> Floats:
     """One cell of each square. A plain stride could fall in step with a pattern."""
     rows, columns = (
-        np.arange(0, size, step) + rng.integers(step, size=size // step) for size in grid.shape[1:]
+        (step * (at + at * shift % 1)).astype(np.intp)
+        for size, shift in zip(grid.shape[1:], _PLASTIC_STEPS, strict=True)
+        for at in [np.arange(size // step)]
     )
     return grid.take(rows, 1).take(columns, 2)
 
@@ -35,10 +39,13 @@ class Places(NamedTuple):
     columns: Integers
 
     @classmethod
-    def anywhere(cls, pixels: Sequence[Floats], count: int, rng: np.random.Generator) -> Self:
+    def evenly(cls, pixels: Sequence[Floats], count: int) -> Self:
+        """All over the crops, with no part for chance, and in step with no pattern."""
         shapes = np.array([each.shape[1:] for each in pixels])
-        crops = drawn(shapes.prod(1), count, rng)
-        return cls(crops, *(rng.random((2, count)) * shapes[crops].T).astype(np.intp))
+        total = np.cumsum(shapes.prod(1))
+        crops = np.searchsorted(total, (np.arange(count) + 0.5) * total[-1] / count)
+        shares = np.multiply.outer(_PLASTIC_STEPS, np.arange(count)) % 1
+        return cls(crops, *(shares * shapes[crops].T).astype(np.intp))
 
     @classmethod
     def of_cells(cls, cells: Integers, grids: Sequence[Floats], level: int) -> Self:
@@ -48,6 +55,16 @@ class Places(NamedTuple):
         crops = np.searchsorted(starts, cells, "right") - 1
         rows, columns = np.divmod(cells - starts[crops], widths[crops])
         return cls(crops, rows << level, columns << level)
+
+    def moved(self, pixels: Sequence[Floats], down: int, right: int) -> Self:
+        """As far as the crops' edges allow."""
+        last = np.array([each.shape[1:] for each in pixels])[self.crops].T - 1
+        return type(self)(self.crops, *np.clip([self.rows + down, self.columns + right], 0, last))
+
+    def mean_around(self, pixels: Sequence[Floats]) -> Floats:
+        """(places, channels): the mean of each place's four neighbours."""
+        steps = (1, 0), (-1, 0), (0, 1), (0, -1)
+        return np.mean([self.moved(pixels, *by).read(pixels) for by in steps], axis=0)
 
     def cells(self, grids: Sequence[Floats], level: int) -> list[Integers]:
         """For each crop's grid, the flat indices of the places in it."""

@@ -2,34 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ...blocks import Block, Context, Crop, Floats
-from ...features.pyramid import Level, doubled
+from ...blocks import Context, Crop, Floats
+from ...features.pyramid import Level, aligned, doubled, pooled
 from ...nn.network import Network
 from .diffusion import Diffusion
-from .learning import Learner, TrainingRun, probabilities
+from .drift import Drift
+from .learning import TrainingRun, learned, unit_gain
+from .log_odds import from_probabilities, log_odds, to_probabilities, with_first
+from .normalisation import Centring
 from .sampling import Examples, Places
-from .self_training import breadth, propagated, pseudo_labels
-from .textures import COARSE, FINE, Cells, TextureFeatures
+from .self_training import self_trained, with_marks
+from .textures import FINE, Cells, TextureFeatures
 
-_N_EXAMPLES = 2048
-_UNITS = 24
-_STEPS = 55
-_NOISE = 0.8
-_ROUNDS = 3
-# Contrast differs between images by about this share.
-_CONTRAST = 0.15
-_MARKED_SHARE = 0.3
-# Between these two values of `breadth`, marks come to spread for more steps and over more edges.
-_BREADTHS = 0.55, 0.7
-_PROPAGATION_STEPS = 25, 70
-_EDGE_SENSITIVITY = 2.0, 1.4
-_DIFFUSION_STEPS = 10
+# Units per class, steps and noise.
+_WIDE, _LOCAL = (8, 90, 0.4), (8, 40, 0.27)
+_FLOORS = 1e-4, 5e-3
+_DIFFUSION_STEPS, _EDGE_SENSITIVITY = 8, 1.2
 
 
 @dataclass(frozen=True)
@@ -37,84 +29,71 @@ class TextureStage:
     extractor: TextureFeatures
     #: Reads coarse cells and their surroundings: sure of the class, and vague about the boundary.
     wide: Network
-    #: Reads fine cells alone, and places the boundary.
-    local: Network
+    #: Reads fine cells alone, and places the boundary. None where images differ too much for it.
+    local: Network | None
     #: The least probability that each of the two can give, and so how far it can overrule.
     floors: tuple[float, float]
     diffusion: Diffusion
+    #: Of the coarse cells, whose level counts as the centring's base.
+    centring: Centring | None = None
 
     @classmethod
     def fit(
-        cls, crops: Sequence[Crop], wanted: NDArray[np.bool_], run: TrainingRun, like: Self | None
+        cls,
+        crops: Sequence[Crop],
+        extractor: TextureFeatures,
+        cells: Sequence[Cells],
+        first_odds: Sequence[Level],
+        marked: Examples,
+        around: Places,
+        drift: Drift,
+        run: TrainingRun,
     ) -> Self:
-        """Learn the ``wanted`` classes; with the features of the stage ``like``, if given."""
-        rng, pixels = run.rng, [crop.pixels for crop in crops]
-        marked = Examples.marked(crops, wanted.astype(float), _N_EXAMPLES, rng)
-        around = Places.anywhere(pixels, _N_EXAMPLES // 2, rng)
-        colours = around.read(pixels), marked.places.read(pixels)
-        extractor = like.extractor if like else TextureFeatures.fit(*colours, marked)
-        cells = run.each(lambda crop: crop.features(extractor), crops)
-        wide, found = _self_trained(cells, extractor.of_contrast, marked, around, run)
+        """For each crop, ``cells`` has its features and ``first_odds`` the first stage's answer."""
+        level, rng = extractor.level, run.rng
+        own = marked.places.read([each.own for each in cells], level + 1)
+        centring = Centring.fit(crops, marked, own)
+        fine, coarse = [each.fine for each in cells], [each.centred(centring) for each in cells]
+        hints = [_scores_on(*pair, level + 1) for pair in zip(coarse, first_odds, strict=True)]
+        found = self_trained(coarse, hints, level + 1, marked, around, run)
 
-        fine = [each.fine for each in cells]
-        pseudo = pseudo_labels([doubled(each) for each in found], FINE, _N_EXAMPLES, rng)
-        patterns = pseudo.places.read(fine, FINE)
-        learner = Learner(patterns, _UNITS, len(found[0]), run)
-        local = learner.learn(patterns, pseudo.targets, _STEPS, _NOISE / 3)
-        diffusion = Diffusion.fit(patterns, pseudo.targets, fine, 1.2, _DIFFUSION_STEPS)
-        return cls(extractor, wide, local, (1e-4, 5e-3), diffusion)
+        def taught(patterns: Floats, targets: Floats, size: tuple[int, int, float]) -> Network:
+            patterns, targets = np.tile(patterns, (2, 1)), np.tile(targets, (2, 1))
+            drifted = extractor.drifted(patterns, drift.draw(len(patterns), rng), centring)
+            return learned(drifted, targets, unit_gain(drifted), run, *size)
+
+        wide = taught(*with_marks(found, coarse, level + 1, marked, rng), _WIDE)
+        examples = with_marks(list(map(doubled, found)), fine, level, marked, rng)
+        local = None if centring else taught(*examples, _LOCAL)
+        diffusion = Diffusion.fit(*examples, fine, _EDGE_SENSITIVITY, _DIFFUSION_STEPS)
+        return cls(extractor, wide, local, _FLOORS, diffusion, centring)
 
     @property
     def n_classes(self) -> int:
-        return self.local.biases[-1].size + 1
+        return self.wide.biases[-1].size + 1
 
     @property
     def context(self) -> Context:
         margin, alignment = self.extractor.context
+        if self.centring:
+            # It reads a cell's own features, which need a wide cell less than the whole extractor.
+            more, alignment = (n << (self.extractor.level - FINE) for n in self.centring.context)
+            margin += more - alignment
         return Context(margin + (self.diffusion.steps << self.extractor.level), alignment)
 
-    def odds(self, block: Block) -> Level:
-        fine, coarse = block.features(self.extractor)
-        votes = doubled(probabilities(self.wide, coarse)), probabilities(self.local, fine)
-        scores = np.log((votes[0] + self.floors[0]) * (votes[1] + self.floors[1]))
-        smooth = self.diffusion.applied(scores[1:] - scores[0], fine)
+    def odds(self, cells: Cells) -> Level:
+        """The log odds among the broad classes."""
+        votes = doubled(to_probabilities(log_odds(self.wide, cells.centred(self.centring))))
+        votes += self.floors[0]
+        if self.local:
+            votes *= to_probabilities(log_odds(self.local, cells.fine)) + self.floors[1]
+        smooth = self.diffusion.applied(from_probabilities(votes), cells.fine)
         return Level(smooth, self.extractor.level)
 
 
-def _self_trained(
-    cells: Sequence[Cells],
-    of_contrast: NDArray[np.bool_],
-    marked: Examples,
-    around: Places,
-    run: TrainingRun,
-) -> tuple[Network, list[Floats]]:
-    """The wide network, and the probabilities that it last learned from."""
-    coarse, own = [each.coarse for each in cells], [each.own for each in cells]
-    usual, known = around.read(coarse, COARSE), marked.places.read(coarse, COARSE)
-    n_own, n_classes = len(own[0]), marked.targets.shape[1]
-
-    # A rare class may be missing from the usual cells, and must not be off their scale.
-    either = np.vstack([usual, known[::8]])
-    # Surroundings would tell the few marks apart by chance, so the first guess does without.
-    learner = Learner(either[:, :n_own], _UNITS, n_classes, run)
-    network, seen = learner.learn(known[:, :n_own], marked.targets, _STEPS, _NOISE), own
-    learner = Learner(either, _UNITS, n_classes, run)
-    for round_ in range(_ROUNDS):
-        found = run.each(partial(probabilities, network), seen)
-        if not round_:
-            ranges, width = (_PROPAGATION_STEPS, _EDGE_SENSITIVITY), breadth(found)
-            steps, sensitivity = (np.interp(width, _BREADTHS, each) for each in ranges)
-            targets = around.read(found, COARSE)
-            diffusion = Diffusion.fit(usual[:, :n_own], targets, own, sensitivity, int(steps))
-            conductance = run.each(diffusion.conductance, own)
-        for crop, each in enumerate(conductance):
-            run.tick()
-            found[crop] = propagated(found[crop], each, diffusion.steps, marked, crop)
-        pseudo = pseudo_labels(found, COARSE, _N_EXAMPLES, run.rng)
-        is_marked = run.rng.random((_N_EXAMPLES, 1)) < _MARKED_SHARE
-        patterns = np.where(is_marked, known, pseudo.places.read(coarse, COARSE))
-        contrasts = _CONTRAST * run.rng.standard_normal(is_marked.shape, np.float32)
-        patterns += contrasts * of_contrast
-        targets = np.where(is_marked, marked.targets, pseudo.targets)
-        network, seen = learner.learn(patterns, targets, _STEPS, _NOISE), coarse
-    return network, found
+def _scores_on(grid: Floats, odds: Level, level: int) -> Floats:
+    """Each class's score on a coarser grid, which may reach further past the image's end."""
+    times, (height, width) = level - odds.level, grid.shape[1:]
+    means = pooled(aligned(odds.planes, 1 << times), times)[:, :height, :width]
+    missing = (0, 0), (0, height - means.shape[1]), (0, width - means.shape[2])
+    return with_first(np.pad(means, missing, "symmetric"))
