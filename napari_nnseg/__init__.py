@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from .io.results.exports import write_result as write_result
     from .io.results.label_files import read_labels as read_labels
     from .io.results.outputs import write_labels as write_labels
+    from .io.results.outputs import write_objects as write_objects
     from .io.results.tables import write_table as write_table
     from .notebook.widget import annotate as annotate
     from .pipeline.measuring.areas import class_areas as class_areas
@@ -47,6 +48,7 @@ _HOMES = {
     "train": "pipeline.scripting",
     "write_annotations": "io.annotations.files",
     "write_labels": "io.results.outputs",
+    "write_objects": "io.results.outputs",
     "write_result": "io.results.exports",
     "write_table": "io.results.tables",
 }

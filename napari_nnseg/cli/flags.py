@@ -64,6 +64,9 @@ def add_measuring(parser: ArgumentParser, folders: bool = False) -> _ArgumentGro
         "--min-size", type=int, default=0, metavar="PIXELS", help="leave out smaller objects"
     )
     group.add_argument("--split", action="store_true", help="cut touching objects apart")
+    group.add_argument(
+        "--details", action="store_true", help="measure objects' shape and summed intensity too"
+    )
     return group
 
 
@@ -107,10 +110,12 @@ def open_annotations(file: Path | None) -> "Annotations | None":
 
 def open_model(arguments: Namespace) -> "Model":
     from ..pipeline.model.model import load
+    from ..pipeline.objects.settings import ObjectSettings
 
     model = load(arguments.model)
     options = given_options(arguments, model.fitted.options.specs())
     own = {spec.name for spec in model.fitted.options.specs() if spec.adjustable}
+    own |= ObjectSettings().adjustments().keys()
     if foreign := ", ".join(map(flag_of, sorted(options.keys() - own))):
         raise ValueError(f"{foreign} cannot change a {model.method} model. Leave it out.")
     return model.adjusted(**options) if options else model

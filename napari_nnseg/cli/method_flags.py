@@ -8,6 +8,7 @@ from typing import Any
 
 from ..core.options import Option
 from ..core.registry import DEFAULT_METHOD, METHODS, method_named
+from ..pipeline.objects.settings import ObjectSettings
 from .terminal import flag_of
 
 _PREFIX = "option "
@@ -62,6 +63,9 @@ def add_adjustable_flags(parser: ArgumentParser) -> None:
     for specs in found.values():
         first = next(iter(specs.values()))
         add_flag(group, first, f"{', '.join(specs)}: {first.help}")
+    for spec in ObjectSettings.specs():
+        if spec.adjustable:
+            add_flag(group, spec, f"objects: {spec.help}")
 
 
 def add_flag(group: _ArgumentGroup, spec: Option, help: str = "") -> None:

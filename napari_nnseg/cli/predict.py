@@ -23,7 +23,8 @@ def add_arguments(parser: ArgumentParser, _words: Sequence[str]) -> None:
         action="append",
         default=[],
         metavar="NAME",
-        help="also write probabilities, uncertainty, or one of the method's; may repeat",
+        help="also write probabilities, uncertainty, objects, detections, rois, or one of the "
+        "method's; may repeat",
     )
     add(
         "--within",
@@ -45,7 +46,7 @@ def run(arguments: Namespace) -> int:
 
     model = flags.open_model(arguments)
     same = "subfolders file_pattern axes series pixel_size "
-    same += "within regions ignore objects min_size split overwrite"
+    same += "within regions ignore objects min_size split details overwrite"
     with flags.connected(arguments), progress_bar("Labelling") as progress:
         batch = predict_files(
             model,

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from ..core.registry import method_named
 from . import flags, tabulating
 from .learning import add_learning, learn
+from .method_flags import given_options
 from .terminal import progress_bar, say
 
 
@@ -24,7 +25,8 @@ def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
         "--result",
         default="labels",
         metavar="NAME",
-        help="what to write: labels (default), probabilities, uncertainty, or one of the method's",
+        help="what to write: labels (default), probabilities, uncertainty, objects (also as .zip "
+        "for ImageJ), or one of the method's",
     )
     add("--within", type=flags.path, metavar="FILE", help="label only these regions, or this mask")
     add("--save-model", type=flags.path, metavar="FILE", help="also save the model")
@@ -47,7 +49,7 @@ def run(arguments: Namespace) -> None:
     method = method_named(arguments.method)
     output, overwrite = arguments.output, arguments.overwrite
     _check_paths(arguments)
-    output_kind(method, arguments.result)
+    output_kind(method, arguments.result, "objects" in given_options(arguments))
     if method.supervised and not arguments.annotations:
         raise ValueError(
             f"{arguments.method} learns from annotations. Name their file after the image's, or "

@@ -22,6 +22,8 @@ def check_tables(arguments: Namespace, areas: Path | None) -> None:
         raise ValueError(f"--min-size must be 0 or more; got {arguments.min_size}.")
     if (arguments.min_size or arguments.split) and not arguments.objects:
         raise ValueError("--min-size and --split apply to the table of objects. Add --objects CSV.")
+    if arguments.details and not arguments.objects:
+        raise ValueError("--details applies to the table of objects. Add --objects CSV.")
     for table in filter(None, (areas, arguments.objects)):
         check_table_path(table, arguments.overwrite)
 
@@ -30,7 +32,8 @@ def measuring(arguments: Namespace, areas: bool) -> "Measuring":
     from ..io.results.outputs import Measuring
 
     regions, objects = open_annotations(arguments.regions), bool(arguments.objects)
-    return Measuring(areas, objects, regions, arguments.ignore, arguments.min_size, arguments.split)
+    settings = arguments.ignore, arguments.min_size, arguments.split, arguments.details or None
+    return Measuring(areas, objects, regions, *settings)
 
 
 def write_tables(arguments: Namespace, tables: "Tables", areas: Path | None) -> None:

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 
 def flag_of(name: str) -> str:
+    # --objects asks for their table.
+    name = "count" if name == "objects" else name
     return "--" + name.replace("_", "-")
 
 

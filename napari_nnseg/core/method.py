@@ -8,6 +8,7 @@ from typing import Any, ClassVar, NamedTuple, Self
 import numpy as np
 
 from .blocks import Array, Block, Context, Floats, Integers, TrainingSet
+from .objects.separation import Separation
 from .options import Options, Value
 from .outputs import OutputKind
 
@@ -168,6 +169,25 @@ class Method(ABC):
             For the inner pixels, shaped as its `OutputKind` says.
         """
         raise KeyError(name)
+
+    def separation(self, number: int) -> Separation | None:
+        """How to cut the class with that number into objects, if the method has learned it.
+
+        Returns
+        -------
+        Separation or None
+            In the blocks' pixels. A method that gives one also gives `relief`.
+        """
+        return None
+
+    def relief(self, block: Block) -> Floats:
+        """The depth of each inner pixel within its object, from 0 at the edge to 1.
+
+        Returns
+        -------
+        ndarray of shape (rows, columns)
+        """
+        raise NotImplementedError
 
     def own_classes(self) -> tuple[str, ...]:
         """Names of the classes that the method found itself; none where it uses the user's."""

@@ -16,6 +16,10 @@ from .image import Image, ImageLike
 
 #: Far past any slide, and small enough for areas to stay exact in floats.
 MAX_COORDINATE = 1e9
+#: Among corrections, shapes of these kinds fix whole objects.
+SPLIT, MERGE, DELETE, ADD = OBJECT_FIXES = "split", "merge", "delete", "add"
+#: Among corrections, such a shape says that the object under it is of the kind that it names.
+EXAMPLE = "example"
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,7 @@ class Shape:
     #: The thickness of a line or point in pixels.
     width: float = 1.0
     #: "rectangle" or "ellipse" where an editor should keep it one. Only the geometry marks pixels.
+    #: Or one of `OBJECT_FIXES`, or `EXAMPLE`.
     kind: str = ""
     name: str = ""
 

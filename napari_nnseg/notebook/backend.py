@@ -232,7 +232,7 @@ class Backend:
     def _send_settings(self) -> None:
         setup = self.document.setup
         kind = method_named(setup.method)
-        specs = (*kind.options.specs(), *TrainingSettings.specs())
+        specs = (*kind.options.specs(), *TrainingSettings.general_specs())
         message = {
             "type": "settings",
             "methods": list(METHODS),

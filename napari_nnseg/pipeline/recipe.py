@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..core.method import Method, Report
+from ..core.objects.recipe import ObjectRecipe
 from ..core.options import Value
 from ..data.classes import LabelClass
 from .familiarity import Familiarity
@@ -30,6 +31,8 @@ class Recipe:
         The id behind each of the method's labels. A class that had no marks is not among them.
     familiarity : Familiarity or None
         What the training images held. Only supervised methods have it.
+    objects : ObjectRecipe or None
+        Which classes are objects, how they are cut apart, and their kinds.
     """
 
     method: str
@@ -39,6 +42,7 @@ class Recipe:
     classes: tuple[LabelClass, ...]
     ids: tuple[int, ...]
     familiarity: Familiarity | None = None
+    objects: ObjectRecipe | None = None
 
     def report(self) -> Report:
         """What the method shows of itself.

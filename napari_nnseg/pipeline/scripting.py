@@ -32,6 +32,7 @@ def train(
     downsample: float = 1.0,
     match: bool = False,
     channels: Sequence[int | str] | int | str | None = None,
+    objects: Sequence[int | str] | int | str | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Model:
@@ -59,10 +60,12 @@ def train(
         Match brightness and stain between images, now and whenever the model predicts.
     channels : str, int, or a list of them
         Learn from these channels only, by name or by position from 0. By default, from all.
+    objects : str, int, or a list of them
+        The classes, by name or id, whose pixels are objects to separate and count.
     progress : callable
         Called with the share that is done, from 0 to 1.
     **options
-        The method's own.
+        The method's own; and for objects ``diameter``, ``splitting``, ``around`` and ``ring``.
 
     Returns
     -------
@@ -76,7 +79,18 @@ def train(
         None if each is None else as_annotations(each, source.label_shape())
         for each, source in zip(marks, images, strict=True)
     ]
-    settings = {"downsample": downsample, "match": match, "seed": seed, "channels": channels}
+    settings: dict[str, Any] = {
+        "downsample": downsample,
+        "match": match,
+        "seed": seed,
+        "channels": channels,
+    }
+    later = {
+        name: options.pop(name) for name in TrainingSettings().adjustments() if name in options
+    }
+    if later and objects is None:
+        raise ValueError(f"The option {min(later)} needs the option objects. Name their class.")
+    settings |= {"objects": objects, **later}
     job = prepare(images, given, method, options, TrainingSettings.from_values(settings))
     for note in job.notes:
         warnings.warn(note, stacklevel=2)

@@ -25,6 +25,7 @@ RESERVED = (
         "unfamiliar",
         "assumed_pixel_size_um",
         "error",
+        "count",
     ),
 )
 _NAMING = ("image", "file", "filename", "file name", "name")

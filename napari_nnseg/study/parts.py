@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data.annotations import Annotations, Shape
+from ..data.annotations import OBJECT_FIXES, Annotations, Shape
 from .class_list import Classes, is_unnamed
 
 
@@ -32,7 +32,8 @@ def is_empty(drawn: Annotations) -> bool:
 def shape_key(shape: Shape) -> tuple[object, ...]:
     """Equal for shapes that mark the same, however they were read."""
     planes = sorted((axis, at) for axis, at in shape.plane.items() if at)
-    return shape.geometry.wkb_hex, shape.class_id, tuple(planes), float(shape.width), shape.name
+    key = shape.geometry.wkb_hex, shape.class_id, tuple(planes), float(shape.width), shape.name
+    return (*key, shape.kind) if shape.kind in OBJECT_FIXES else key
 
 
 def rebased(part: Part, before: Any, after: Any, now: Any) -> Any:

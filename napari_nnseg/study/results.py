@@ -24,7 +24,7 @@ from ..pipeline.live.requests import Training
 from ..pipeline.measuring.areas import class_areas
 from ..pipeline.measuring.labels import as_result
 from ..pipeline.model.model import Model, load
-from ..pipeline.prediction.corrections import corrected
+from ..pipeline.prediction.corrections import corrected, with_fixes
 from ..pipeline.tiling.result import Result
 from ..pipeline.tiling.tiles import in_parallel
 from ..pipeline.training.job import NeedsMarks, prepare
@@ -106,10 +106,13 @@ class Results:
             classes |= {c.id: c for c in study.classes}
             if approval.class_ids:
                 frozen = replace(frozen, classes=tuple(sorted(classes.values())))
-            return self._with_spacing(name, frozen)
+            frozen = self._with_spacing(name, frozen)
+            return with_fixes(self._with_objects(name, frozen), study.corrections(name))
         image = study.image(name)
         if (file := self._raw(name).path).exists():
-            labels = replace(read_labels(file), classes=self.model.classes)
+            labels = self._with_objects(
+                name, replace(read_labels(file), classes=self.model.classes)
+            )
         else:
             labels = self.model.on(image).result()
         return corrected(labels, study.corrections(name))
@@ -214,6 +217,14 @@ class Results:
             file.parent.mkdir(exist_ok=True)
         write_result(labels, file, overwrite=True, progress=part_of(progress, 0.8, 1))
         return approval
+
+    def _with_objects(self, name: str, labels: Result) -> Result:
+        """A file holds only the labels. Its model says how they make objects."""
+        approval = self.study.approval(name)
+        model = load(self.study.folder.model_file(approval.model)) if approval else self.model
+        if not model.objects:
+            return labels
+        return replace(labels, objects=model.on(self.study.image(name)).tiled().objects)
 
     def _with_spacing(self, name: str, labels: Result) -> Result:
         """A pixel size that was corrected after the approval counts."""

@@ -15,10 +15,8 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _FIRST = ("region", "region_name")
-_LAST = (
-    *("class", "class_id", "pixels", "area_um2", "volume_um3", "share", "share_of_all"),
-    *("approved", "unfamiliar", "assumed_pixel_size_um", "error"),
-)
+_SIZES = ("class", "class_id", "pixels", "area_um2", "volume_um3", "share", "share_of_all")
+_LAST = ("approved", "unfamiliar", "assumed_pixel_size_um", "error")
 # Zeros before a number, as in animal 007, make it a name.
 _NUMBER = re.compile(r"-?(0|[1-9]\d{0,14})(\.\d+)?")
 
@@ -75,11 +73,14 @@ def area_table(results: Results, progress: Progress | None, export: bool = False
             rows.append(about | {"error": problem})
     table = pd.DataFrame(rows)
     table["unfamiliar"] = table.get("unfamiliar", pd.Series(index=table.index)).astype(float)
-    planes = [each for each in table if each not in ("image", *_FIRST, *_LAST)]
+    counts = [each for each in table if each.startswith("count")]
+    planes = [each for each in table if each not in ("image", *_FIRST, *_SIZES, *counts, *_LAST)]
     for heading in ("region", "class_id", "pixels", *planes):  # Gaps must not make them fractions.
         if heading in table and table[heading].isna().any():
             table[heading] = table[heading].astype("Int64")
-    order = [each for each in ("image", *_FIRST, *planes, *_LAST) if each in table]
+    order = [
+        each for each in ("image", *_FIRST, *planes, *_SIZES, *counts, *_LAST) if each in table
+    ]
     return _with_columns(table[order], study.columns)
 
 

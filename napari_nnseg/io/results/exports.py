@@ -2,7 +2,9 @@
 
 import os
 import tempfile
+from collections.abc import Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -10,6 +12,7 @@ from os import PathLike
 from pathlib import Path
 
 from ...core.method import Progress
+from ...core.outputs import OutputKind
 from ...data.image import Image
 from ...pipeline.atomic import replacing
 from ...pipeline.tiling.result import Layout, Result
@@ -24,6 +27,7 @@ _FORMATS = {
     ".png": ("PNG", "pictures", "write_png"),
     **dict.fromkeys([".jpg", ".jpeg"], ("JPEG", "pictures", "write_jpeg")),
     ".geojson": ("GeoJSON", "geojson", "write_geojson"),
+    ".zip": ("ImageJ ROIs", "object_files", "write_rois"),
 }
 
 
@@ -41,7 +45,8 @@ def write_result(
     result : Result
         Such as ``model.on(image).result(output)``.
     path : path
-        Ends in .tif, .ome.tif, .ome.zarr, .png, .jpg (pictures) or .geojson (outlines).
+        Ends in .tif, .ome.tif, .ome.zarr, .png, .jpg (pictures), .geojson (outlines) or .zip
+        (ImageJ ROIs of objects).
     overwrite : bool
         Replace a file that is there.
     progress : callable, optional
@@ -56,9 +61,16 @@ def write_result(
     check_target(path, overwrite, result.layout)
     _, module, writer = _FORMATS[result_suffix(path)]
     stream = partial(result.stream, progress=progress, executor=executor)
+    with writing(path, overwrite) as draft:
+        getattr(import_module(f".{module}", __package__), writer)(result, draft, stream)
+
+
+@contextmanager
+def writing(path: str | PathLike[str], overwrite: bool) -> Iterator[Path]:
+    """A draft that takes the place of ``path`` once it is whole."""
     try:
         with replacing(path) as draft:
-            getattr(import_module(f".{module}", __package__), writer)(result, draft, stream)
+            yield draft
             check_target(path, overwrite)  # Hours may have passed.
     except OSError as error:
         raise ValueError(
@@ -99,6 +111,8 @@ def result_suffix(path: str | PathLike[str]) -> str:
 def _obstacle(layout: Layout, name: str) -> str | None:
     if name == "GeoJSON" and not layout.kind.discrete:
         return "only labels have outlines"
+    if name == "ImageJ ROIs" and layout.kind is not OutputKind.OBJECTS:
+        return "only objects are ROIs"
     if name not in ("PNG", "JPEG"):
         return None
     from .pictures import picture_obstacle

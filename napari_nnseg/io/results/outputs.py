@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Unpack
@@ -12,18 +12,21 @@ from ...core.outputs import OutputKind
 from ...core.progress import part_of
 from ...data.annotations import Annotations, AnnotationsLike
 from ...data.image import Image, ImageLike
-from ...pipeline.measuring.areas import class_areas
-from ...pipeline.measuring.labels import ClassChoice, LabelFacts, LabelsLike, as_result
-from ...pipeline.measuring.objects import measure_objects
+from ...pipeline.measuring.areas import area_table
+from ...pipeline.measuring.labels import ClassChoice, LabelFacts, LabelsLike, as_result, measurable
+from ...pipeline.measuring.objects import Measured, measured
 from ...pipeline.objects.splitting import MAX_SPLIT_PIXELS
 from ...pipeline.prediction.corrections import corrected
-from ...pipeline.prediction.prediction import LABELS, Prediction
+from ...pipeline.prediction.prediction import LABELS, OBJECTS, Prediction
 from ...pipeline.tiling.result import Result
 from ...pipeline.tiling.stored import stored
-from .exports import picture_sizes, result_suffix, write_result
+from .exports import check_target, picture_sizes, result_suffix, write_result, writing
 
 if TYPE_CHECKING:
     import pandas as pd
+
+#: Outputs that are all files of a model's objects, with the suffix that each has in a batch.
+OBJECT_FILES = {OBJECTS: "", "detections": ".geojson", "rois": ".zip"}
 
 
 @dataclass
@@ -34,6 +37,8 @@ class Tables:
     objects: "pd.DataFrame | None" = None
     #: What the user should know.
     notes: list[str] = field(default_factory=list)
+    #: The objects behind the tables, if any were needed.
+    measured: Measured | None = None
 
 
 @dataclass(frozen=True)
@@ -46,20 +51,69 @@ class Measuring:
     ignore: ClassChoice = ()
     min_size: int = 0
     split: bool = False
+    details: bool | None = None
 
-    def of(self, labels: Result, image: Image | None, progress: Progress | None = None) -> Tables:
+    def of(
+        self,
+        labels: Result,
+        image: Image | None,
+        progress: Progress | None = None,
+        executor: Executor | None = None,
+    ) -> Tables:
         """Measure labels. ``image`` gives the objects their intensities."""
-        tables, middle = Tables(), self.areas / (1 + self.objects * self.areas)
-        if self.areas:
-            counting = part_of(progress, 0, middle)
-            tables.areas = class_areas(labels, self.regions, counting, ignore=self.ignore)
-        if self.objects:
-            settings = self.min_size, self.split, part_of(progress, middle, 1)
-            tables.objects = measure_objects(
-                labels, image, *settings, regions=self.regions, ignore=self.ignore
+        tables, middle, table = Tables(), 0.0, None
+        if self.objects or (self.areas and labels.objects):
+            middle, details = 0.8 if self.areas else 1, self.details if self.objects else False
+            settings = self.min_size, self.split, self.regions, self.ignore, details
+            finding = part_of(progress, 0, middle)
+            tables.measured = measured(
+                labels, image if self.objects else None, *settings, finding, executor
             )
-            tables.notes += _unsplit_note(tables.objects)
+            table = tables.measured.table
+        if self.areas:
+            counting = part_of(progress, middle, 1)
+            tables.areas = area_table(labels, self.regions, self.ignore, table, counting)
+        if self.objects:
+            tables.objects = table
+            tables.notes += _unsplit_note(table)
         return tables
+
+
+def write_objects(
+    labels: LabelsLike | Measured,
+    path: str | PathLike[str],
+    overwrite: bool = False,
+    progress: Progress | None = None,
+    *,
+    image: ImageLike | None = None,
+    min_size: int = 0,
+    split: bool = False,
+    ignore: ClassChoice = (),
+    **source: Unpack[LabelFacts],
+) -> None:
+    """Write objects with the numbers that `measure_objects` gives them.
+
+    Parameters
+    ----------
+    labels : array, or ``model.on(image)``
+    path : path
+        Ends in .tif, .ome.tif or .ome.zarr for a numbered mask; .geojson for QuPath's detections,
+        with their kinds and measurements; or .zip for ImageJ's ROIs.
+    image, min_size, split, ignore, classes, axes, pixel_size, spacing
+        As for `measure_objects`.
+    """
+    check_target(path, overwrite)
+    if not isinstance(labels, Measured):
+        found = measurable(labels, image, **source)
+        labels = measured(*found, min_size, split, None, ignore, True, part_of(progress, 0, 0.7))
+        progress = part_of(progress, 0.7, 1)
+    if result_suffix(path) != ".geojson":
+        write_result(labels.objects.ids, path, overwrite, progress)
+        return
+    from .object_files import write_detections
+
+    with writing(path, overwrite) as draft:
+        write_detections(labels, draft, progress)
 
 
 def write_labels(
@@ -93,6 +147,7 @@ def write_outputs(
     progress: Progress | None = None,
     executor: Executor | None = None,
     corrections: Annotations | None = None,
+    labels: Result | None = None,
 ) -> Tables:
     """Write a model's outputs for one image, and measure its labels, which are computed once.
 
@@ -106,6 +161,8 @@ def write_outputs(
         Computes the tiles; by default, this machine's threads do.
     corrections : Annotations
         They lie over the labels, in their file and in the tables.
+    labels : Result
+        Take the place of the model's, as labels that were edited by hand do.
 
     Returns
     -------
@@ -113,12 +170,21 @@ def write_outputs(
         With the notes on the files too.
     """
     tables, files = Tables(), dict(files)
-    if measuring.areas or measuring.objects or (corrections and LABELS in files):
+    of_objects = [files.pop(name) for name in OBJECT_FILES if name in files]
+    if measuring.areas or measuring.objects or of_objects or (corrections and LABELS in files):
         # Labelling takes most of the time, and each other output about as long again.
         first = 1 / (1 + len(files.keys() - {LABELS}))
-        labels = stored(prediction.result(), part_of(progress, 0, 0.7 * first), executor)
+        labels = labels or stored(prediction.result(), part_of(progress, 0, 0.5 * first), executor)
         labels = corrected(labels, corrections)
-        tables = measuring.of(labels, prediction.image, part_of(progress, 0.7 * first, 0.9 * first))
+        wanted = replace(measuring, objects=measuring.objects or bool(of_objects))
+        finding = part_of(progress, 0.5 * first, 0.9 * first)
+        tables = wanted.of(labels, prediction.image, finding, executor)
+        tables.objects = tables.objects if measuring.objects else None
+        for each in of_objects:
+            assert tables.measured
+            write_objects(
+                tables.measured, each, overwrite, part_of(progress, 0.9 * first, 0.9 * first)
+            )
         if path := files.pop(LABELS, None):
             write_result(labels, path, overwrite, part_of(progress, 0.9 * first, first))
         progress = part_of(progress, first, 1)

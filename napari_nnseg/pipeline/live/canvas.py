@@ -24,7 +24,7 @@ from ...data.windows import (
     split,
     whole,
 )
-from ..prediction.corrections import laid_over
+from ..prediction.corrections import laid_over, painting
 from ..prediction.prediction import LABELS, Prediction
 from ..tiling.result import Result
 from ..tiling.tiles import TILE_STEP
@@ -57,7 +57,7 @@ class Canvas:
         """Lay these over the labels from now on. Other outputs, and frozen labels, take none."""
         self._on_grid = None
         if self.output == LABELS and not self.frozen and corrections and corrections.shapes:
-            self._on_grid = cache(partial(self._laid_out, corrections))
+            self._on_grid = cache(partial(self._laid_out, painting(corrections)))
 
     def corrected(self, tile: Tile, values: NDArray[Any], step: int = 1) -> NDArray[Any]:
         """Values for every ``step``-th pixel of a tile, with the corrections."""

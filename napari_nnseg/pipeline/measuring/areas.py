@@ -10,12 +10,14 @@ import numpy as np
 from ...core.blocks import Array
 from ...core.method import Progress
 from ...core.outputs import OutputKind
+from ...core.progress import part_of
 from ...data.annotations import AnnotationsLike
 from ...data.image import ImageLike
 from ...data.windows import Plane, Tile
 from ..objects.components import runs_of
 from ..tiling.result import Result
-from ..tiling.stored import mapped
+from ..tiling.stored import mapped, stored
+from .counts import count_columns
 from .drawn_regions import NONE_ON_THE_IMAGE, DrawnRegions
 from .labels import (
     ClassChoice,
@@ -26,6 +28,7 @@ from .labels import (
     measurable,
     physical_sizes,
 )
+from .objects import measured
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -59,11 +62,27 @@ def class_areas(
         ``pixels``; ``area_um2`` and ``volume_um3`` where the pixel size is known; ``share``, of
         the pixels that have a class that is not ignored; and ``share_of_all`` pixels. For
         ``model.on(image)``, also how ``unfamiliar`` the image is to the model, and any
-        ``assumed_pixel_size_um``.
+        ``assumed_pixel_size_um``. If the model has objects, also their ``count`` and
+        ``count_per_mm2``, in all and of each kind.
     """
+    result, _ = measurable(result, image, **source)
+    if not result.objects:
+        return area_table(result, regions, ignore, None, progress)
+    result = stored(result, part_of(progress, 0, 0.4))
+    found = measured(result, ignore=ignore, details=False, progress=part_of(progress, 0.4, 0.9))
+    return area_table(result, regions, ignore, found.table, part_of(progress, 0.9, 1))
+
+
+def area_table(
+    result: Result,
+    regions: AnnotationsLike | None,
+    ignore: ClassChoice,
+    objects: "pd.DataFrame | None",
+    progress: Progress | None,
+) -> "pd.DataFrame":
+    """As `class_areas`. A model's own objects are counted from their table, ``objects``."""
     import pandas as pd
 
-    result, _ = measurable(result, image, **source)
     ignored, layout = ignored_ids(result.classes, ignore), result.layout
     drawn = None if regions is None else DrawnRegions(regions, result)
     counts: dict[tuple[int, Plane], Counter[int]] = defaultdict(Counter)
@@ -93,6 +112,8 @@ def class_areas(
     )
     for heading, size in physical_sizes(result).items():
         table.insert(table.columns.get_loc("share"), heading, table.pixels * size)
+    if result.objects and objects is not None:
+        table = table.assign(**count_columns(table, objects, result, drawn))
     return table.assign(**result.caveats())
 
 

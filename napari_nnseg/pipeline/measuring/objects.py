@@ -1,20 +1,27 @@
-"""A table with a row for each connected object."""
+"""A table with a row for each object."""
 
-from typing import TYPE_CHECKING, Unpack
+from concurrent.futures import Executor
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
-from ...core.blocks import Array
+from ...core.blocks import Array, Integers
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
 from ...data.annotations import AnnotationsLike
 from ...data.image import Image, ImageLike
-from ...data.windows import Tile
+from ..objects.components import Pieces
 from ..objects.numbering import Numbering, Objects, find_objects
+from ..objects.surroundings import surroundings
 from ..objects.tally import Tally, tally_of
+from ..objects.volumes import Volume
 from ..tiling.result import Result
+from ..tiling.stored import stored
+from .columns import Columns, cell_columns, intensity_columns, shape_columns
 from .drawn_regions import DrawnRegions
+from .kinds import kinds_of
 from .labels import (
     ClassChoice,
     LabelFacts,
@@ -28,8 +35,15 @@ from .labels import (
 if TYPE_CHECKING:
     import pandas as pd
 
-# Regions are drawn for the centres in one square of this side at a time, to bound the memory.
-_CELL = 512
+
+class Measured(NamedTuple):
+    """Objects and their table, whose column ``object`` holds the numbers of ``objects.ids``."""
+
+    labels: Result
+    objects: Objects
+    table: "pd.DataFrame"
+    #: The start and the stop of each object's box within its volume, each (n_objects, 3).
+    bounds: tuple[Integers, Integers]
 
 
 def measure_objects(
@@ -41,9 +55,13 @@ def measure_objects(
     *,
     regions: AnnotationsLike | None = None,
     ignore: ClassChoice = (),
+    details: bool | None = None,
     **source: Unpack[LabelFacts],
 ) -> "pd.DataFrame":
     """A table of objects: pixels of one class that share sides, in a plane or through Z.
+
+    For a model that was trained with the option objects, they are the model's own, and have the
+    numbers of ``predict(image, output="objects")``.
 
     Parameters
     ----------
@@ -59,6 +77,9 @@ def measure_objects(
         Adds the region that holds each object's centre: the topmost, or 0 for none.
     ignore : names or ids
         Classes to leave out, beside those whose name ends in ``*``.
+    details : bool
+        Also measure the shape, and each channel's sum and standard deviation. By default, for a
+        model's own objects.
     classes, axes, pixel_size, spacing
         For an array: ``model.classes`` gives the names. The rest are as for `train`.
 
@@ -70,99 +91,107 @@ def measure_objects(
         ``split``, ``unsplit`` marks the objects that were too large for it.
     """
     result, image = measurable(result, image, **source)
-    drawn = None if regions is None else DrawnRegions(regions, result)
-    numbering = Numbering(min_size, split, frozenset(ignored_ids(result.classes, ignore)))
-    share = 0.9 if split else 0.6
-    objects = find_objects(result, numbering, part_of(progress, 0, share))
-    table = object_table(objects, result, image, drawn, part_of(progress, share, 1))
-    return table if split else table.drop(columns="unsplit")
+    return measured(result, image, min_size, split, regions, ignore, details, progress).table
 
 
-def object_table(
-    objects: Objects,
+def measured(
     labels: Result,
     image: Image | None = None,
-    regions: DrawnRegions | None = None,
+    min_size: float = 0,
+    split: bool = False,
+    regions: AnnotationsLike | None = None,
+    ignore: ClassChoice = (),
+    details: bool | None = None,
     progress: Progress | None = None,
-) -> "pd.DataFrame":
-    """Measure the objects that were found in ``labels``, with numbers that run on.
-
-    Returns
-    -------
-    DataFrame
-        As `measure_objects` gives. The column ``object`` holds the numbers of ``objects.ids``.
-    """
+    executor: Executor | None = None,
+) -> Measured:
+    """As `measure_objects`, with the numbered objects too. ``executor`` finds them."""
     import pandas as pd
 
-    volumes, found = zip(*objects.found, strict=True)
-    counts, pieces = [len(each) for each in found], np.concatenate(found)
-    pixels, sizes = pieces["pixels"], dict(zip("ZYX", volumes[0].shape, strict=True))
-    axes = "XYZ" if sizes["Z"] > 1 else "XY"
-    tally = tally_of(objects.ids, len(pieces), axes, image, progress=progress)
-    at = {axis: np.repeat([each.at[axis] for each in volumes], counts) for axis in volumes[0].at}
-    centres = {axis: tally.pop(("sum", axis)) / pixels + 0.5 for axis in axes}
+    drawn, own = None if regions is None else DrawnRegions(regions, labels), labels.objects
+    numbering = Numbering(min_size, split, frozenset(ignored_ids(labels.classes, ignore)))
+    kinds, paired = own and own.recipe.kinds, own and (own.recipe.around or own.recipe.ring)
+    if own and kinds:
+        image, details = own.image, True
+    details = bool(own) if details is None else details
+    if paired:  # The labels are read twice.
+        labels, progress = (
+            stored(labels, part_of(progress, 0, 0.3), executor),
+            part_of(progress, 0.3, 1),
+        )
+    share = 0.8 if split or own else 0.6
+    objects = find_objects(labels, numbering, part_of(progress, 0, share), executor)
+    steps = [part_of(progress, *pair) for pair in pairwise(np.linspace(share, 1, 4).tolist())]
 
-    columns: dict[str, Array] = {"object": np.arange(1, len(pieces) + 1)}
-    if regions:
-        columns |= _region_columns(regions, labels.layout.plane_axes, at | centres)
-    columns |= {axis.lower(): index for axis, index in at.items()}
+    volume, pieces = objects.found[0][0], np.concatenate([each for _, each in objects.found])
+    axes, pixels = "XYZ" if volume.shape[0] > 1 else "XY", np.ascontiguousarray(pieces["pixels"])
+    tally = tally_of(objects.ids, len(pieces), axes, image, None, steps[0], details)
+    columns = _places(objects, labels, pieces, axes, tally) | {"pixels": pixels}
+    heading = "volume_um3" if "Z" in axes else "area_um2"
+    sizes = {name: size for name, size in physical_sizes(labels).items() if name == heading}
+    columns |= {name: pixels * size for name, size in sizes.items()}
+    columns["on_edge"] = _on_edge(tally, axes, volume)
+    if split and not own:
+        columns["unsplit"] = pieces["unsplit"]
+    if details:
+        columns |= shape_columns(objects.ids, volume, axes, tally, pixels, steps[1])
+    if image:
+        columns |= intensity_columns(image, tally, pixels)
+    if own and paired:
+        around = tally_of(
+            surroundings(objects.ids, labels, own, steps[2]), len(pieces), axes, image
+        )
+        columns |= cell_columns(image, tally, around, pixels, sizes)
+        columns["cell_on_edge"] = columns["on_edge"] | _on_edge(around, axes, volume)
+    low, high = (np.zeros((len(pieces), 3), np.int32) for _ in range(2))
+    for axis in axes:
+        low[:, "ZYX".index(axis)], high[:, "ZYX".index(axis)] = (
+            tally["min", axis],
+            tally["max", axis],
+        )
+    table = pd.DataFrame(columns, copy=False)
+    if own and kinds:
+        table.insert(table.columns.get_loc("x"), "kind", kinds_of(table, kinds, own.zoom))
+    if drawn:
+        _insert_regions(table, drawn)
+    if progress:
+        progress(1.0)
+    return Measured(labels, objects, table, (low, high + 1))
+
+
+def _places(objects: Objects, labels: Result, pieces: Pieces, axes: str, tally: Tally) -> Columns:
+    """Each object's number, plane, class and centre."""
+    volumes, found = zip(*objects.found, strict=True)
+    counts, sizes = list(map(len, found)), dict(zip("ZYX", volumes[0].shape, strict=True))
+    columns: Columns = {"object": np.arange(1, len(pieces) + 1)}
+    for axis in volumes[0].at:
+        columns[axis.lower()] = np.repeat([each.at[axis] for each in volumes], counts)
     if labels.layout.kind is OutputKind.OBJECTS:
-        columns["label"] = pieces["label"]
+        columns["label"] = pieces["label"].copy()
     else:
-        columns["class"] = np.array(class_names(labels.classes, pieces["label"].tolist()), object)
-        columns["class_id"] = pieces["label"]
+        ids, members = np.unique(pieces["label"], return_inverse=True)
+        columns["class"] = np.array(class_names(labels.classes, ids.tolist()), object)[members]
+        columns["class_id"] = ids[members]
     full = sizes | dict(zip("YX", labels.full_shape, strict=True))
     for axis in axes:
-        columns[axis.lower()] = centres[axis] * full[axis] / sizes[axis] - 0.5
+        centres = tally["sum", axis] / pieces["pixels"] + 0.5
+        columns[axis.lower()] = centres * full[axis] / sizes[axis] - 0.5
     for axis in axes:
         if labels.calibrated and axis in labels.spacing:
             step = labels.spacing[axis] * sizes[axis] / full[axis]
             columns[f"{axis.lower()}_um"] = columns[axis.lower()] * step
-    columns["pixels"] = pixels
-    heading = "volume_um3" if "Z" in axes else "area_um2"
-    if size := physical_sizes(labels).get(heading):
-        columns[heading] = pixels * size
-    columns["on_edge"] = np.any(
-        [(tally["min", axis] == 0) | (tally["max", axis] == sizes[axis] - 1) for axis in axes], 0
-    )
-    columns["unsplit"] = pieces["unsplit"]
-    return pd.DataFrame(columns | (_intensity_columns(image, tally, pixels) if image else {}))
-
-
-def _region_columns(
-    regions: DrawnRegions, plane_axes: str, centres: dict[str, Array]
-) -> dict[str, Array]:
-    import pandas as pd
-
-    y, x = centres["Y"].astype(int), centres["X"].astype(int)
-    planes = [centres.get(axis, 0 * y).astype(int) for axis in plane_axes]
-    numbers, cells = np.zeros(len(y), np.int64), [*planes, y // _CELL, x // _CELL]
-    for (*plane, _, _), near in pd.Series(y).groupby(cells).indices.items():
-        top, left = y[near].min(), x[near].min()
-        window = slice(top, y[near].max() + 1), slice(left, x[near].max() + 1)
-        numbers[near] = regions.topmost(Tile(tuple(plane), window))[y[near] - top, x[near] - left]
-    names = {number: regions.name(number) if number else "" for number in set(numbers.tolist())}
-    return {
-        "region": numbers,
-        "region_name": np.array([names[n] for n in numbers.tolist()], object),
-    }
-
-
-def _intensity_columns(image: Image, tally: Tally, pixels: Array) -> dict[str, Array]:
-    columns = {}
-    for index, name in enumerate(_channel_names(image)):
-        counted = pixels - tally.get(("sum", ("missing", index)), 0)
-        columns[f"mean_{name}"] = tally["sum", index] / np.where(counted > 0, counted, np.nan)
-        columns[f"min_{name}"], columns[f"max_{name}"] = tally["min", index], tally["max", index]
     return columns
 
 
-def _channel_names(image: Image) -> list[str]:
-    names = image.channel_names
-    if len(names) == len(set(names) - {""}) == image.n_channels:
-        return list(names)
-    if image.rgb:
-        return ["red", "green", "blue"]
-    if image.n_channels == 1:
-        return ["intensity"]
-    return [f"channel_{number}" for number in range(1, image.n_channels + 1)]
+def _on_edge(tally: Tally, axes: str, volume: Volume) -> Array:
+    last = dict(zip("ZYX", np.subtract(volume.shape, 1), strict=True))
+    return np.any([(tally["min", a] == 0) | (tally["max", a] == last[a]) for a in axes], axis=0)
+
+
+def _insert_regions(table: "pd.DataFrame", regions: DrawnRegions) -> None:
+    rows, held = regions.holding(table)
+    numbers = np.zeros(len(table), np.int64)
+    numbers[rows] = held  # The last, which is the topmost, stays.
+    names = {number: regions.name(number) if number else "" for number in set(numbers.tolist())}
+    table.insert(1, "region", numbers)
+    table.insert(2, "region_name", np.array([names[n] for n in numbers.tolist()], object))

@@ -7,17 +7,22 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
+from numbers import Real
 from os import PathLike
 from typing import Any, Self
 
 from ...core.method import Progress
+from ...core.objects.kinds import Kinds, Threshold
 from ...core.options import Value
 from ...core.outputs import OutputKind
-from ...data.annotations import AnnotationsLike
+from ...data.annotations import AnnotationsLike, as_annotations
 from ...data.image import ImageLike, as_image
 from ..atomic import replacing
 from ..feature_cache import FeatureCache
-from ..prediction.prediction import LABELS, PROBABILITIES, Prediction
+from ..measuring.kinds import clicked, learned_kinds
+from ..measuring.objects import measured
+from ..objects.settings import ObjectSettings, adjusted
+from ..prediction.prediction import LABELS, NO_OBJECTS, PROBABILITIES, Prediction
 from ..recipe import Recipe
 from .file import encoded, read_recipe
 
@@ -74,7 +79,7 @@ class Model(Recipe):
         axes, pixel_size, spacing
             As for `train`. If both pixel sizes are known, the model's is matched.
         output : str
-            "labels", "probabilities", "uncertainty", or one of the method's extra outputs.
+            "labels", "probabilities", "uncertainty", "objects", or an extra of the method's.
         within : array or Annotations
             A mask or regions. Outside them nothing is computed, and the result is 0.
         lazy : bool
@@ -125,12 +130,20 @@ class Model(Recipe):
         Parameters
         ----------
         **options
-            Those that the method's page calls adjustable.
+            Those that the method's page calls adjustable; and for a model with objects,
+            ``diameter``, ``splitting``, ``around`` and ``ring``.
 
         Returns
         -------
         Model
         """
+        if of_objects := options.keys() & ObjectSettings().adjustments().keys():
+            if not self.objects:
+                raise ValueError(NO_OBJECTS)
+            changes = {name: options.pop(name) for name in of_objects}
+            objects = adjusted(self.objects, self.classes, **changes)
+            same = all(getattr(objects, name) == getattr(self.objects, name) for name in changes)
+            return (self if same else replace(self, objects=objects)).adjusted(**options)
         specs = {spec.name: spec for spec in self.fitted.options.specs() if spec.adjustable}
         if fixed := options.keys() - specs.keys():
             raise ValueError(f"To change {', '.join(sorted(fixed))}, train again.")
@@ -139,6 +152,64 @@ class Model(Recipe):
             return self  # With its digest.
         fitted = replace(self.fitted, **values)  # type: ignore[type-var]
         return replace(self, options={**self.options, **values}, fitted=fitted)
+
+    def with_kinds(
+        self, image: ImageLike, examples: AnnotationsLike, axes: str | None = None, **placement: Any
+    ) -> Self:
+        """A copy that sorts its objects into kinds, by their shape and intensity.
+
+        Parameters
+        ----------
+        image, axes, **placement
+            As for `predict`.
+        examples : Annotations
+            Points or other shapes on a few objects of each kind. Their classes name the kinds.
+
+        Returns
+        -------
+        Model
+            Its tables of objects have the column ``kind``, and those of areas count each kind.
+        """
+        labels = self.sorting(None).on(image, axes, **placement).result()
+        assert labels.objects
+        found = measured(labels, labels.objects.image)
+        given = clicked(found.objects.ids, as_annotations(examples, ()))
+        return self.sorting(learned_kinds(found.table, given, labels.objects.zoom))
+
+    def with_threshold(
+        self, column: str, value: float, below: str = "negative", above: str = "positive"
+    ) -> Self:
+        """A copy that sorts its objects into two kinds by one measurement.
+
+        Parameters
+        ----------
+        column : str
+            Of the table of objects, such as "mean_GFP" or "area_um2".
+        value : float
+            The least that counts as ``above``.
+        below, above : str
+            The kinds' names.
+
+        Returns
+        -------
+        Model
+        """
+        if not (isinstance(value, Real) and math.isfinite(value)):
+            raise ValueError(f"The threshold must be a number; got {value!r}.")
+        if len({below, above} - {""}) < 2:
+            raise ValueError(f"The kinds need two names; got {below!r} and {above!r}.")
+        return self.sorting(Kinds((str(below), str(above)), Threshold(str(column), float(value))))
+
+    def sorting(self, kinds: Kinds | None) -> Self:
+        """A copy with these kinds, such as another model's ``objects.kinds``, or with none.
+
+        Returns
+        -------
+        Model
+        """
+        if not self.objects:
+            raise ValueError(NO_OBJECTS)
+        return replace(self, objects=replace(self.objects, kinds=kinds))
 
     def save(self, path: str | PathLike[str]) -> None:
         """Replace ``path`` in one step, so that a failed save leaves the old file whole.
@@ -179,10 +250,21 @@ class Model(Recipe):
             "classes": ", ".join(names[:12]) + (f", … ({len(names)})" if len(names) > 12 else ""),
             "input": f"{channels}, {units}",
             "pixel size": f"{preprocessing.pixel_size:.4g} µm" if preprocessing.pixel_size else "",
+            "objects": self._objects_summary(),
             "options": ", ".join(f"{name}={value}" for name, value in self.options.items()),
             "notes": " ".join(self.report().notes),
         }
         return {heading: fact for heading, fact in facts.items() if fact}
+
+    def _objects_summary(self) -> str:
+        if not (objects := self.objects):
+            return ""
+        names = {each.id: each.name for each in self.classes}
+        sized = zip(objects.ids, objects.separations(), strict=True)
+        facts = [f"{names[id]}, about {each.diameter:.0f} pixels wide" for id, each in sized]
+        return "; ".join(
+            facts + (["kinds " + ", ".join(objects.kinds.names)] if objects.kinds else [])
+        )
 
     def __repr__(self) -> str:
         return f"<Model {'; '.join(f'{k}: {v}' for k, v in self.summary().items())}>"

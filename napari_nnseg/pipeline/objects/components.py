@@ -123,14 +123,18 @@ class Joiner:
 
     def add(self, tile: Tile, rim: Rim, pieces: Pieces) -> int:
         """Take a tile's pieces, and return how many came before them."""
-        (rows, columns), before = tile.window, self._count
-        self._count += len(pieces)
-        self._pieces.append(pieces)
+        (rows, columns), before = tile.window, self.take(pieces)
         self.meet(("Y", tile.plane, rows.start, columns.start), rim.top, before)
         self.meet(("Y", tile.plane, rows.stop, columns.start), rim.bottom, before)
         self.meet(("X", tile.plane, rows.start, columns.start), rim.left, before)
         self.meet(("X", tile.plane, rows.start, columns.stop), rim.right, before)
         return before
+
+    def take(self, pieces: Pieces) -> int:
+        """As `add`, for pieces whose seams the caller gives to `meet`."""
+        self._count += len(pieces)
+        self._pieces.append(pieces)
+        return self._count - len(pieces)
 
     def meet(self, seam: Hashable, numbers: Integers, before: int) -> None:
         """Give one side of a seam. It is held until the other side comes."""

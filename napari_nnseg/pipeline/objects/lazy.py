@@ -1,12 +1,13 @@
 """Numbered objects as a dask array."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from operator import getitem
 
 import dask.array as da
 import numpy as np
 from dask.highlevelgraph import HighLevelGraph
-from dask.task_spec import List, Task, TaskRef
+from dask.task_spec import DataNode, List, Task, TaskRef
 from dask.tokenize import tokenize
 
 from ...core.blocks import Array, Window
@@ -32,17 +33,19 @@ def lazy_objects(labels: da.Array, result: Result, numbering: Numbering) -> da.A
     dask array of uint32, chunked like ``labels``
     """
     name, layout = f"objects-{tokenize(labels, numbering)}", result.layout
-    tasks: list[Task] = []
+    # The model goes into the graph once, and the tiles' tasks refer to it.
+    rules = DataNode(f"rules-{name}", replace(numbering, separable=result.objects))
+    tasks: list[Task | DataNode] = [rules]
     before: int | TaskRef = 0
     for number, volume in enumerate(volumes_of(result)):
         joined, cuts = (f"join-{name}", number), []
         for z, window in volume.places():
             index = layout.chunk_index(tile := volume.tile(z, window), result.tile_shape)
             chunk = TaskRef((str(labels.name), *index))
-            tasks.append(Task((f"cut-{name}", *index), _cut, numbering, volume, z, window, chunk))
+            tasks.append(Task((f"cut-{name}", *index), _cut, rules.ref(), volume, z, window, chunk))
             cuts.append(tasks[-1].ref())
             tasks.append(Task((name, *index), _read, volume, tile, TaskRef(joined)))
-        tasks.append(Task(joined, _join, numbering, volume, List(*cuts), before))
+        tasks.append(Task(joined, _join, rules.ref(), volume, List(*cuts), before))
         if not numbering.restart:
             tasks.append(Task((f"count-{name}", number), getitem, TaskRef(joined), 1))
             before = tasks[-1].ref()

@@ -21,10 +21,12 @@ from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
 from ...data.windows import Tile
-from ..tiling.result import Result
+from ..tiling.result import Result, Separable
 from ..tiling.stored import Packed, TileStore
 from ..tiling.tiles import in_parallel
-from .components import Joiner, Pieces, Rim, connected_runs, pieces_of
+from .components import PIECE, Joiner, Pieces, Rim, connected_runs, pieces_of
+from .fixes import fix_objects
+from .separating import separate
 from .splitting import split_objects
 from .volumes import Volume, volumes_of
 
@@ -45,6 +47,9 @@ class Numbering:
     ignored: frozenset[int] = frozenset()
     #: Start from 1 again in each volume. Otherwise the numbers run on, as the rows of a table do.
     restart: bool = False
+    #: A model's own objects, which take the place of components and of ``split``. `find_objects`
+    #: takes them from the labels.
+    separable: Separable | None = None
 
     def __post_init__(self) -> None:
         if not (isinstance(self.min_size, Real) and 0 <= float(self.min_size) < math.inf):
@@ -84,17 +89,20 @@ def find_objects(
     -------
     Objects
     """
+    numbering = replace(numbering, separable=labels.objects)
     volumes, store, before, found = volumes_of(labels), TileStore(labels.tile_shape), 0, []
     places = ((volume, *place) for volume in volumes for place in volume.places())
     work = partial(_cut_computed, labels.compute, numbering)
     with closing(in_parallel(work, places, executor)) as cuts:
         for index, volume in enumerate(volumes):
             part = part_of(progress, index / len(volumes), (index + 1) / len(volumes))
-            found.append((volume, objects := join(numbering, volume, cuts, store, before, part)))
+            objects = join(numbering, volume, cuts, store, before, part, executor)
+            found.append((volume, objects))
             before += 0 if numbering.restart else len(objects)
     layout = labels.layout._replace(kind=OutputKind.OBJECTS, dtype=ID_TYPE)
     classes = labels.classes if labels.layout.kind is OutputKind.OBJECTS else ()
-    return Objects(replace(labels, layout=layout, compute=store.read, classes=classes), found)
+    ids = replace(labels, layout=layout, compute=store.read, classes=classes, objects=None)
+    return Objects(ids, found)
 
 
 class Cut(NamedTuple):
@@ -114,6 +122,8 @@ def _cut_computed(
 
 def cut(numbering: Numbering, volume: Volume, z: int, window: Window, labels: Array) -> Cut:
     """Cut the (1, rows, columns) ``labels`` of one of the volume's places into pieces."""
+    if numbering.separable:  # That needs the neighbouring tiles, so these are only kept.
+        return Cut(Packed.of(labels), Rim.of(labels[0]), np.zeros(0, PIECE))
     for id in numbering.ignored:
         labels = labels * (labels != id)
     runs = connected_runs(labels[0])
@@ -137,6 +147,7 @@ def join(
     store: TileStore,
     before: int,
     progress: Progress,
+    executor: Executor | None = None,
 ) -> Pieces:
     """Number one volume's objects from ``before + 1``, and put the numbers in ``store``.
 
@@ -147,6 +158,37 @@ def join(
     (n,) array of `PIECE`
         In the order of their numbers.
     """
+    since, cutting = len(store), part_of(progress, _JOINING_SHARE, 1)
+
+    def in_order(objects: Pieces, before: int) -> Pieces:
+        kept = volume.reach(objects["pixels"], numbering.min_size) & (objects["pixels"] > 0)
+        for id in numbering.ignored:
+            kept &= objects["label"] != id
+        order = np.flatnonzero(kept)
+        order = order[np.argsort(objects["first"][order], kind="stable")]
+        ids = np.zeros(len(objects), ID_TYPE)
+        ids[order] = np.arange(len(order)) + before + 1
+        store.renumber(ids, since)
+        return objects.take(order)
+
+    if separable := numbering.separable:
+        labels, places = TileStore(volume.tile_shape), volume.places()
+        for place, each in zip(places, cuts, strict=False):
+            labels.add(volume.tile(*place), each.numbers)
+            progress(len(labels) / len(places) * _JOINING_SHARE)
+        objects = separate(volume, labels.read, separable, store, cutting, executor)
+        return in_order(fix_objects(volume, store, since, objects, separable.fixes), before)
+    joining = part_of(progress, 0, _JOINING_SHARE if numbering.split else 1)
+    objects = _components(volume, cuts, store, joining)
+    if numbering.split:
+        objects = split_objects(volume, store, since, in_order(objects, 0), cutting)
+    return in_order(objects, before)
+
+
+def _components(
+    volume: Volume, cuts: Iterable[Cut], store: TileStore, progress: Progress
+) -> Pieces:
+    """Join the pieces, and store them by the numbers of their objects, from 1."""
     joiner, places, since = Joiner(), volume.places(), len(store)
     for (z, window), (numbers, rim, pieces) in zip(places, cuts, strict=False):
         start = joiner.add(tile := volume.tile(z, window), rim, pieces)
@@ -155,19 +197,7 @@ def join(
             for seam in seams:
                 joiner.meet(("Z", seam), face, start)
         store.add(tile, numbers, range(start + 1, start + 1 + len(pieces)))
-        progress((len(store) - since) / len(places) * (_JOINING_SHARE if numbering.split else 1))
-
-    def in_order(objects: Pieces, before: int) -> Pieces:
-        order = np.argsort(objects["first"])
-        order = order[volume.reach(objects["pixels"][order], numbering.min_size)]
-        ids = np.zeros(len(objects), ID_TYPE)
-        ids[order] = np.arange(len(order)) + before + 1
-        store.renumber(ids, since)
-        return objects[order]
-
+        progress((len(store) - since) / len(places))
     objects, owners = joiner.joined()
     store.renumber(owners + 1, since)
-    if numbering.split:
-        splitting = part_of(progress, _JOINING_SHARE, 1)
-        objects = split_objects(volume, store, since, in_order(objects, 0), splitting)
-    return in_order(objects, before)
+    return objects

@@ -63,7 +63,7 @@ def split_objects(
     sizes = np.prod(high - low, axis=1)
     too_large = sizes > MAX_SPLIT_PIXELS
     groups = [np.array([each]) for each in np.flatnonzero((sizes > _GROUP_PIXELS) & ~too_large)]
-    groups += _neighbours(np.flatnonzero((sizes <= _GROUP_PIXELS) & ~too_large), low, high)
+    groups += neighbours(np.flatnonzero((sizes <= _GROUP_PIXELS) & ~too_large), low, high)
     jobs = ((low[each].min(axis=0), high[each].max(axis=0), each + 1) for each in groups)
     found, patches, count = [objects[too_large]], [], too_large.sum()
     found[0]["unsplit"] = True
@@ -80,18 +80,18 @@ def split_objects(
     return np.concatenate(found)
 
 
-def _neighbours(members: Integers, low: Integers, high: Integers) -> Iterator[Integers]:
+def neighbours(members: Integers, low: Integers, high: Integers) -> Iterator[Integers]:
     """Groups of objects that share a box small enough to work on at once."""
     if not len(members):
         return
     extent = high[members].max(axis=0) - low[members].min(axis=0)
-    if np.prod(extent) <= 2 * _GROUP_PIXELS:
+    if len(members) == 1 or np.prod(extent) <= 2 * _GROUP_PIXELS:
         yield members
         return
     centres = low[members] + high[members]
     order = np.argsort(centres[:, np.ptp(centres, axis=0).argmax()], kind="stable")
     for half in np.array_split(members[order], 2):
-        yield from _neighbours(half, low, high)
+        yield from neighbours(half, low, high)
 
 
 def _split_box(

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from functools import partial
+from itertools import combinations_with_replacement
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,8 +17,9 @@ from ..tiling.result import Result
 from ..tiling.stored import mapped
 from .components import runs_of
 
-#: How a column combines ("sum", "min" or "max"), and what it is of: an axis, a channel's index,
-#: or ("missing", that index) for the pixels that are not finite.
+#: How a column combines ("sum", "min" or "max"), and what it is of: an axis, the product of two
+#: ("XY"), "" for the pixels themselves, a channel's index, ("squares", that index), or
+#: ("missing", that index) for the pixels that are not finite.
 Key = tuple[str, str | int | tuple[str, int]]
 #: Each column is (n_objects,), with the object numbered 1 first.
 Tally = dict[Key, NDArray[np.float64]]
@@ -35,6 +37,7 @@ def tally_of(
     image: Image | None = None,
     tiles: Sequence[Tile] | None = None,
     progress: Progress | None = None,
+    squares: bool = False,
 ) -> Tally:
     """Add up the positions and the intensities of each object's pixels.
 
@@ -48,6 +51,8 @@ def tally_of(
         For the intensities.
     tiles : sequence of Tile, optional
         Where to look; by default, everywhere.
+    squares : bool
+        Also add up the products of positions, and the squares of intensities.
 
     Returns
     -------
@@ -56,7 +61,8 @@ def tally_of(
     side = math.isqrt(_TILE_VALUES // (image.n_channels if image else 1))
     parts = [Tile(at, w) for at, whole in tiles or ids.tiles() for w in split(whole, (side, side))]
     tally: Tally = {}
-    for _, (found, columns) in mapped(ids, partial(_tile, ids, axes, image), progress, tiles=parts):
+    work = partial(_tile, ids, axes, image, squares)
+    for _, (found, columns) in mapped(ids, work, progress, tiles=parts):
         for key, values in columns.items():
             combine, start = _COMBINED[key[0]]
             if key not in tally:
@@ -65,7 +71,9 @@ def tally_of(
     return {key: values[1:] for key, values in tally.items()}
 
 
-def _tile(ids: Result, axes: str, image: Image | None, tile: Tile) -> tuple[Integers, Tally]:
+def _tile(
+    ids: Result, axes: str, image: Image | None, squares: bool, tile: Tile
+) -> tuple[Integers, Tally]:
     """The id of each run of an object in a tile, and the columns for those runs."""
     (numbers,) = ids.compute(tile)
     starts, lengths, values = runs_of(numbers)
@@ -73,22 +81,26 @@ def _tile(ids: Result, axes: str, image: Image | None, tile: Tile) -> tuple[Inte
     at, lengths = dict(zip(ids.layout.plane_axes, tile.plane, strict=True)), lengths[inside]
     rows, columns = np.divmod(starts[inside], numbers.shape[1])
     places = {"Y": rows + tile.window[0].start, "X": columns + tile.window[1].start}
-    tally: Tally = {}
+    tally: Tally = {("sum", ""): lengths.astype(float)}
     for axis in axes:
         first = np.broadcast_to(places.get(axis, at.get(axis, 0)), inside.shape).astype(float)
         last = first + lengths - 1 if axis == "X" else first
         tally["min", axis], tally["max", axis] = first, last
         tally["sum", axis] = (first + last) * lengths / 2
+    for a, b in combinations_with_replacement(sorted(axes), 2) if squares else ():
+        # Along a run only x varies, as evenly spaced points do.
+        spread = (lengths**3 - lengths) / 12 if a == b == "X" else 0
+        tally["sum", a + b] = tally["sum", a] * (tally["sum", b] / lengths) + spread
     if image:
         shape = ids.layout.plane_shape
         plane = tuple(at.get(axis, 0) for axis in image.plane_axes)
         channels = Grid(image, image.level_for(shape), shape).read(plane, tile.window)
-        for key, by_run in _intensities(channels, starts):
+        for key, by_run in _intensities(channels, starts, squares):
             tally[key] = by_run[inside].astype(float)
     return values[inside].astype(np.intp), tally
 
 
-def _intensities(channels: Array, starts: Integers) -> Iterator[tuple[Key, Array]]:
+def _intensities(channels: Array, starts: Integers, squares: bool) -> Iterator[tuple[Key, Array]]:
     """The columns of each run."""
     for index, channel in enumerate(channels):
         values = addends = channel.ravel()
@@ -96,5 +108,10 @@ def _intensities(channels: Array, starts: Integers) -> Iterator[tuple[Key, Array
             yield ("sum", ("missing", index)), np.add.reduceat(~finite, starts, dtype=np.int64)
             values, addends = np.where(finite, values, np.nan), np.where(finite, values, 0)
         yield ("sum", index), np.add.reduceat(addends, starts, dtype=np.float64)
+        if squares:
+            yield (
+                ("sum", ("squares", index)),
+                np.add.reduceat(np.square(addends, dtype=float), starts),
+            )
         yield ("min", index), np.fmin.reduceat(values, starts)
         yield ("max", index), np.fmax.reduceat(values, starts)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from ...core.blocks import Array
-from ...data.annotations import Annotations
+from ...data.annotations import ADD, EXAMPLE, OBJECT_FIXES, Annotations
 from ...data.image import Image
 from ...data.marks import Marks
 from ...data.windows import Tile
@@ -22,7 +22,8 @@ def corrected(result: Result, corrections: Annotations | None) -> Result:
     result : Result
         Labels.
     corrections : Annotations or None
-        On the image's finest level, with the ids of the result's classes.
+        On the image's finest level, with the ids of the result's classes. Shapes whose kind is
+        one of `OBJECT_FIXES` apply to its objects, and of those only "add" paints.
 
     Returns
     -------
@@ -31,6 +32,7 @@ def corrected(result: Result, corrections: Annotations | None) -> Result:
     """
     if corrections is None or (not corrections.shapes and corrections.painted is None):
         return result
+    result, corrections = with_fixes(result, corrections), painting(corrections)
     layout = result.layout
     used = {shape.class_id for shape in corrections.shapes}
     added = (c for c in corrections.classes if c.id in used or corrections.painted is not None)
@@ -42,6 +44,29 @@ def corrected(result: Result, corrections: Annotations | None) -> Result:
         _compute, result.compute, Marks(corrections, frame, layout.plane_shape), dtype
     )
     return replace(result, layout=layout._replace(dtype=dtype), compute=compute, classes=classes)
+
+
+def with_fixes(result: Result, corrections: Annotations) -> Result:
+    """With the corrections that apply to whole objects, and without those that paint."""
+    if not (objects := result.objects):
+        return result
+    ids = objects.recipe.ids
+    fixes = (
+        replace(each, class_id=each.class_id if each.class_id in ids else ids[0])
+        for each in corrections.shapes
+        if each.kind in OBJECT_FIXES
+    )
+    return replace(result, objects=replace(objects, fixes=(*objects.fixes, *fixes)))
+
+
+def painting(corrections: Annotations) -> Annotations:
+    """Without the shapes that only fix objects, or say of what kind one is."""
+    shapes = (
+        each
+        for each in corrections.shapes
+        if each.kind not in (*OBJECT_FIXES, EXAMPLE) or (each.kind == ADD and each.class_id)
+    )
+    return replace(corrections, shapes=tuple(shapes))
 
 
 def laid_over(labels: Array, corrections: Marks, tile: Tile) -> Array:

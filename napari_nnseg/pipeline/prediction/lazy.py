@@ -18,7 +18,7 @@ from ...data.windows import Tile
 from ..objects.lazy import lazy_objects
 from ..objects.numbering import Numbering
 from ..tiling.blas import one_blas_thread
-from .prediction import LABELS, PROBABILITIES, Prediction
+from .prediction import LABELS, OBJECTS, PROBABILITIES, Prediction
 
 
 @dataclass(frozen=True)
@@ -108,6 +108,8 @@ def lazy_result(prediction: Prediction, output: str) -> da.Array:
     if output == PROBABILITIES and prediction.model.fitted.crisp:
         return _masks(prediction)
     layout, image = prediction.layout(output), prediction.image
+    if output == OBJECTS:
+        return lazy_objects(lazy_result(prediction, LABELS), prediction.tiled(), Numbering())
     # napari caches by name, so each prediction needs a new one.
     name = f"nnseg-{output}-{uuid.uuid4().hex}"
     source: Any = image.levels[prediction.level]

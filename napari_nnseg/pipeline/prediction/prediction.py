@@ -20,11 +20,14 @@ from ..feature_cache import FeatureCache
 from ..objects.numbering import Numbering, find_objects
 from ..preprocessing.resolution import under
 from ..recipe import Recipe
-from ..tiling.result import Layout, Result
+from ..tiling.result import Layout, Result, Separable
 from ..tiling.tiles import TILE_STEP, even_tile_shape, thread_count, tile_side
 from .unfamiliar import novelty, unfamiliar_share
 
 LABELS, PROBABILITIES, UNCERTAINTY = "labels", "probabilities", "uncertainty"
+#: The output of a model that was trained with the option objects.
+OBJECTS = "objects"
+NO_OBJECTS = "This model has no objects. Train it with the option objects, naming their class."
 #: The outputs that every method has, and that one pass gives.
 ONE_PASS = {
     LABELS: OutputKind.LABELS,
@@ -100,12 +103,12 @@ class Prediction:
     @property
     def outputs(self) -> dict[str, OutputKind]:
         """The kind of each output, by name."""
-        return output_kinds(type(self.model.fitted))
+        return output_kinds(type(self.model.fitted), bool(self.model.objects))
 
     def layout(self, output: str = LABELS) -> Layout:
         """An output's kind, type, axes and shape."""
         image, classes = self.image, self.model.classes
-        kind = output_kind(type(self.model.fitted), output)
+        kind = output_kind(type(self.model.fitted), output, bool(self.model.objects))
         axes, shape = image.label_axes, image.label_shape(self.level)
         if kind is OutputKind.PER_CLASS:
             return Layout(kind, np.dtype("f4"), len(classes), "K" + axes, (len(classes), *shape))
@@ -156,6 +159,8 @@ class Prediction:
         Result
         """
         result = self.tiled(output)
+        if output == OBJECTS:
+            return find_objects(self.tiled(), Numbering(), progress, executor).ids
         if result.layout.kind is OutputKind.OBJECTS:
             return find_objects(result, Numbering(restart=True), progress, executor).ids
         return result
@@ -180,12 +185,17 @@ class Prediction:
 
     def tiled(self, output: str = LABELS) -> Result:
         """As `compute` gives it."""
-        depth = self.layout(output).depth
+        depth, recipe = self.layout(output).depth, self.model.objects
         if depth * min(math.prod(self.plane_shape), 512**2) > _MAX_PIECE_VALUES:
             raise ValueError(
                 f"A plane for each of {depth:,} classes is too much to hold at once. The labels "
                 "say the same, and in Python predict_proba gives one mask at a time."
             )
+        objects = None
+        if recipe and output == LABELS:
+            zoom = math.sqrt(math.prod(self.plane_shape) / math.prod(self.reader.grid.shape))
+            zoom /= self.model.preprocessing.downsample
+            objects = Separable(recipe, self.relief, zoom, self.image)
         return Result(
             self.layout(output),
             partial(self.compute, output=output),
@@ -195,6 +205,7 @@ class Prediction:
             self.image.calibrated,
             self.image.plane_shape(),
             self.caveats,
+            objects,
         )
 
     def block_window(self, window: Window) -> Window:
@@ -261,6 +272,30 @@ class Prediction:
                 np.copyto(result[:, *tight], values, where=inside[tight])
         return results
 
+    def relief(self, tile: Tile) -> Floats:
+        """What guides the cuts between objects: about 1 within them, and 0 between.
+
+        Returns
+        -------
+        ndarray of shape (classes of objects, rows, columns)
+        """
+        classes, shape = (
+            self.model.objects.classes if self.model.objects else (),
+            self.reader.grid.shape,
+        )
+        window = rescaled(tile.window, self.plane_shape, shape)
+        learned = not all(each.contrast for each in classes)
+        outer = self.block_window(tile.window) if learned else window
+        pixels = self.reader.pixels(self.reader.read(tile.plane, outer), self.scale)
+        block = Block(pixels, relative(window, outer), cache=self.cache)
+        if learned:
+            planes = np.stack([self.model.fitted.relief(block)] * len(classes))
+        else:
+            planes = np.stack([c.contrast.relief(pixels) for c in classes if c.contrast])
+        if shape == self.plane_shape:
+            return planes
+        return under(planes, tile.window, self.plane_shape, window, shape)
+
     def _compute(self, tile: Tile, outputs: Sequence[str]) -> list[Array]:
         shape = self.reader.grid.shape
         window = rescaled(tile.window, self.plane_shape, shape)
@@ -295,13 +330,15 @@ class Prediction:
         fitted, found = self.model.fitted, dict[str, Array]()
         if PROBABILITIES in outputs or (UNCERTAINTY in outputs and not fitted.crisp):
             found[LABELS], found[PROBABILITIES] = fitted.classify(block)
-        elif LABELS in outputs:
+        elif LABELS in outputs or OBJECTS in outputs:
             found[LABELS] = fitted.labels(block)
+        if OBJECTS in outputs and (objects := self.model.objects):
+            found[OBJECTS] = np.isin([0, *self.model.ids], objects.ids)[found[LABELS]]
         if UNCERTAINTY in outputs and fitted.crisp:
             found[UNCERTAINTY] = np.zeros(block.shape, np.float32)
         elif UNCERTAINTY in outputs:
             found[UNCERTAINTY] = uncertainty(found[PROBABILITIES])
-        return found | {name: fitted.extra(name, block) for name in outputs if name not in ONE_PASS}
+        return found | {name: fitted.extra(name, block) for name in outputs if name not in found}
 
     def _laid_out(self, values: Array, layout: Layout) -> Array:
         """From a method's own numbers and units to the user's."""
@@ -327,14 +364,17 @@ class Prediction:
         return np.array([0, *ids], dtype)[labels]
 
 
-def output_kinds(method: type[Method]) -> dict[str, OutputKind]:
-    """The kind of each of a method's outputs, by name."""
-    return ONE_PASS | {name: extra.kind for name, extra in method.extras.items()}
+def output_kinds(method: type[Method], objects: bool = False) -> dict[str, OutputKind]:
+    """The kind of each of a method's outputs, by name, for a model with or without objects."""
+    extras = {name: extra.kind for name, extra in method.extras.items()}
+    return ONE_PASS | extras | ({OBJECTS: OutputKind.OBJECTS} if objects else {})
 
 
-def output_kind(method: type[Method], output: str) -> OutputKind:
+def output_kind(method: type[Method], output: str, objects: bool = False) -> OutputKind:
     """The kind of one output. An unknown name raises ValueError."""
-    if output not in (kinds := output_kinds(method)):
+    if output == OBJECTS and not objects:
+        raise ValueError(NO_OBJECTS)
+    if output not in (kinds := output_kinds(method, objects)):
         raise ValueError(f"There is no output {output!r}. Choose from {', '.join(kinds)}.")
     return kinds[output]
 

@@ -9,9 +9,11 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ...core.blocks import Array
+from ...core.blocks import Array, Floats
 from ...core.method import Progress
+from ...core.objects.recipe import ObjectRecipe
 from ...core.outputs import OutputKind
+from ...data.annotations import Shape
 from ...data.classes import LabelClass
 from ...data.image import Image
 from ...data.windows import Tile, split, whole
@@ -68,6 +70,29 @@ class Layout(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Separable:
+    """What it takes to make a model's objects of its labels.
+
+    Attributes
+    ----------
+    relief : callable
+        Gives (classes of objects, rows, columns) for any window, as `Result.compute` does.
+    zoom : float
+        The result's pixels across one of the recipe's.
+    image : Image
+        What was labelled, since kinds go by intensity too.
+    fixes : tuple of Shape
+        What the user split, merged, deleted and added, in order.
+    """
+
+    recipe: ObjectRecipe
+    relief: Callable[[Tile], Floats]
+    zoom: float
+    image: Image
+    fixes: tuple[Shape, ...] = ()
+
+
+@dataclass(frozen=True)
 class Result:
     """One output of a whole image, computed a tile at a time.
 
@@ -84,6 +109,8 @@ class Result:
         The plane shape of the image's finest level, which annotations and outlines refer to.
     caveats : callable
         Gives the columns that say how far a table of it can be trusted. It may read the image.
+    objects : Separable or None
+        For the labels of a model that has objects.
     """
 
     layout: Layout
@@ -94,6 +121,7 @@ class Result:
     calibrated: bool
     full_shape: tuple[int, int]
     caveats: Callable[[], Mapping[str, float]] = dict
+    objects: Separable | None = None
 
     @classmethod
     def of_labels(

@@ -55,7 +55,7 @@ class _Patch(NamedTuple):
 
 
 class TileStore:
-    """Takes patches that cover a result, and gives any window. Patches that overlap add up."""
+    """Takes patches that cover a result, and gives any window. A later one covers, but for 0."""
 
     def __init__(self, tile_shape: tuple[int, int], content: bytes = b"") -> None:
         self._tile_shape = tile_shape
@@ -97,19 +97,22 @@ class TileStore:
     def read(self, tile: Tile) -> Array:
         """(depth, rows, columns)."""
         result = np.empty(0)
-        for index in {index for cell in self._cells_under(tile) for index in self._cells[cell]}:
+        for index in sorted({at for cell in self._cells_under(tile) for at in self._cells[cell]}):
             window, start, length, packed, lookup = self._patches[index]
             if not area(shared := overlap(window, tile.window)):
                 continue
             with self._lock:
                 self._file.seek(start)
                 packed = packed._replace(content=self._file.read(length))
-            values = packed.unpacked()[:, *relative(shared, window)]
-            if lookup is not None:
-                values = lookup[values]
-            if not result.size:
+            held = packed.unpacked()[:, *relative(shared, window)]
+            values = held if lookup is None else lookup.take(held)
+            if result.size:
+                np.copyto(result[:, *relative(shared, tile.window)], values, where=held != 0)
+            elif shared == tile.window and lookup is not None:
+                result = values
+            else:
                 result = np.zeros((len(values), *shape_of(tile.window)), values.dtype)
-            result[:, *relative(shared, tile.window)] += values
+                result[:, *relative(shared, tile.window)] = values
         return result
 
     def _cells_under(self, tile: Tile) -> Iterator[tuple[Plane, int, int]]:

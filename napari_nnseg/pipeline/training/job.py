@@ -17,6 +17,7 @@ from ...data.marks import NO_CLASS, Marks
 from ..familiarity import Familiarity
 from ..feature_cache import FeatureCache
 from ..model.model import Model
+from ..objects.settings import ObjectSettings, class_ids
 from ..preprocessing.reader import Reader
 from ..preprocessing.recipe import Preprocessing
 from ..tiling.blas import limit_new_libraries, one_blas_thread
@@ -31,6 +32,7 @@ from .crops import (
     unmarked_sites,
 )
 from .likeness import alike_classes
+from .objects import Place, places_of, with_objects
 from .order import by_content, by_first_cell
 from .scales import clipped_marks, scaled
 from .seen import fit_familiarity
@@ -52,6 +54,8 @@ class TrainingJob:
         The id of each class in ``data``.
     notes : tuple of str
         What the user should know, such as shapes that were left out.
+    object_places : dict
+        For each class of objects, by id, where to look for their size.
     """
 
     method: str
@@ -63,6 +67,8 @@ class TrainingJob:
     ids: tuple[int, ...]
     notes: tuple[str, ...]
     familiarity: Familiarity | None
+    object_places: dict[int, tuple[Place, ...]]
+    object_settings: ObjectSettings
 
     def fit(
         self, data: TrainingSet, progress: Progress | None = None, like: Method | None = None
@@ -97,9 +103,13 @@ class TrainingJob:
             classes = tuple(default_class(id, name) for id, name in enumerate(names, start=1))
             ids = tuple(each.id for each in classes)
         options = vars(self.options).copy()
-        return Model(
+        model = Model(
             self.method, options, fitted, self.preprocessing, classes, ids, self.familiarity
         )
+        if not self.object_places:
+            return model
+        model = with_objects(model, self.data, self.object_places, progress or (lambda _: None))
+        return model.adjusted(**self.object_settings.adjustments())
 
 
 def prepare(
@@ -164,6 +174,7 @@ def prepare(
     if not raw_crops:
         raise ValueError("There are no finite values to learn from. Mark a part that has data.")
 
+    object_ids = _object_ids(kind, settings, class_numbers, ids)
     groups = by_content(raw_crops)
     raw_crops = [each for group in groups for each in group]
     preprocessing = replace(preprocessing, padding=padding)
@@ -194,7 +205,22 @@ def prepare(
         ids,
         tuple(notes),
         familiar,
+        {id: places_of(raw_crops, ids.index(id) + 1) for id in object_ids},
+        settings,
     )
+
+
+def _object_ids(
+    kind: type[Method], settings: ObjectSettings, class_numbers: ClassNumbers, ids: tuple[int, ...]
+) -> tuple[int, ...]:
+    if not settings.objects:
+        return ()
+    if not kind.supervised:
+        raise ValueError("Objects need a method that learns classes from marks, such as adaptive.")
+    chosen = class_ids(class_numbers.classes, settings.objects, "objects")
+    if unmarked := class_numbers.names([id for id in chosen if id not in ids]):
+        raise NeedsMarks(f"Class {unmarked[0]!r} is to give objects, and has no marks. Mark some.")
+    return chosen
 
 
 def _sites(

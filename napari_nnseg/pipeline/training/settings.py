@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass
 
-from ...core.options import Options, option
+from ...core.options import Option, option
+from ..objects.settings import ObjectSettings
 
 
 @dataclass(frozen=True)
-class TrainingSettings(Options):
+class TrainingSettings(ObjectSettings):
     """What `train` takes for every method."""
 
     downsample: float = option(
@@ -17,3 +18,8 @@ class TrainingSettings(Options):
     channels: tuple[int | str, ...] = option(
         (), "Learn from these channels only, by name or by position from 0. Tables measure all."
     )
+
+    @classmethod
+    def general_specs(cls) -> tuple[Option, ...]:
+        """Without those of objects, which have controls of their own."""
+        return cls.specs()[len(ObjectSettings.specs()) :]

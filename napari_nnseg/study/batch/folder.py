@@ -19,7 +19,7 @@ from ...io.images.formats import located
 from ...io.results.label_files import read_labels
 from ...io.results.tables import write_table
 from ...pipeline.atomic import replacing, scratch_folder
-from .job import OBJECTS, Job, Outcome
+from .job import Job, Outcome
 from .ledger import LEDGER_FOLDER, Ledger, Record, is_unchanged
 
 if TYPE_CHECKING:
@@ -30,8 +30,8 @@ _REMEDY = "Choose another folder, or use the option overwrite."
 # How often a batch that waits for another can be cancelled.
 _LOCK_SECONDS = 0.2
 _FIRST = ("file", "region", "region_name")
+_SIZES = ("class", "class_id", "pixels", "area_um2", "volume_um3", "share", "share_of_all")
 _LAST = (
-    *("class", "class_id", "pixels", "area_um2", "volume_um3", "share", "share_of_all"),
     *("unfamiliar", "assumed_pixel_size_um"),
     *("error", "labels", "folder", "model", "model_id", "method", "version"),
 )
@@ -130,7 +130,7 @@ class BatchFolder:
                 good.discard(labels.name)
                 intact.discard(labels.name)
             if by_hand or repainted:  # A table that is not asked for again would be out of date.
-                outdated = good & {self.job.file_name(stem, OBJECTS)} - wanted.keys()
+                outdated = good & self.job.object_files(stem) - wanted.keys()
         in_the_way = (present & wanted.keys() | intact) - good
         in_the_way -= {labels.name} if edited else set()
         if in_the_way and not self.overwrite:
@@ -243,5 +243,7 @@ def _place(source: Path, name: str) -> dict[str, Any]:
 
 
 def _ordered(headings: Sequence[str]) -> list[str]:
-    planes = [each for each in dict.fromkeys(headings) if each not in (*_FIRST, *_LAST)]
-    return [each for each in (*_FIRST, *planes, *_LAST) if each in headings]
+    others = [each for each in dict.fromkeys(headings) if each not in (*_FIRST, *_SIZES, *_LAST)]
+    counts = [each for each in others if each.startswith("count")]
+    planes = [each for each in others if each not in counts]
+    return [each for each in (*_FIRST, *planes, *_SIZES, *counts, *_LAST) if each in headings]

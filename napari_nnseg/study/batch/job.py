@@ -25,14 +25,15 @@ from ...io.images.finding import ImageFiles
 from ...io.images.folders import is_folder
 from ...io.images.formats import located
 from ...io.results.label_files import read_labels
-from ...io.results.outputs import Measuring, write_outputs
+from ...io.results.outputs import OBJECT_FILES, Measuring, write_outputs
 from ...io.results.tables import write_table
 from ...pipeline.measuring.labels import as_result
 from ...pipeline.model.model import Model
-from ...pipeline.prediction.prediction import LABELS, Prediction
+from ...pipeline.prediction.prediction import LABELS, OBJECTS, Prediction
 from .names import annotations_for
 
-OBJECTS = "objects"
+#: Stands among the names of outputs for the table of objects.
+OBJECT_TABLE = "table"
 #: Annotations, a mask or their file, for all images; or a folder with a file for each.
 Drawn = AnnotationsLike | Path | None
 
@@ -68,7 +69,9 @@ class Job:
     def study(self) -> str:
         """Rows of one summary must agree in this."""
         drawn = [_digest_of_marks(each) for each in (self.within, self.regions)]
-        return digest_of([self.model.digest, self.measuring.ignore, drawn])
+        # The summary counts a model's own objects, but for the small ones.
+        least = [self.measuring.min_size] if self.model.objects else []
+        return digest_of([self.model.digest, self.measuring.ignore, drawn, *least])
 
     def recipe(self, source: ImageFiles) -> str:
         """A digest of all that an input's labels and rows depend on, but for its pixels."""
@@ -95,8 +98,10 @@ class Job:
 
     def file_name(self, stem: str, output: str) -> str:
         """What one output of the input with that stem is called."""
-        if output == OBJECTS:
-            return f"{stem}_{output}.csv"
+        if output == OBJECT_TABLE:
+            return f"{stem}_objects.csv"
+        if suffix := OBJECT_FILES.get(output):
+            return f"{stem}_{output}{suffix}"
         extra = self.model.fitted.extras.get(output)
         # Pictures and outlines cannot hold fractions or a plane per class.
         fits = output == LABELS or (
@@ -109,8 +114,13 @@ class Job:
         """By name, the settings that only that file depends on."""
         files = {self.file_name(stem, output): "" for output in (LABELS, *self.outputs)}
         if (how := self.measuring).objects:
-            files[self.file_name(stem, OBJECTS)] = f"min_size={how.min_size:g} split={how.split}"
+            settings = f"min_size={how.min_size:g} split={how.split}"
+            files[self.file_name(stem, OBJECT_TABLE)] = settings + " details" * bool(how.details)
         return files
+
+    def object_files(self, stem: str) -> set[str]:
+        """The names of all the files that could be made of an input's objects."""
+        return {self.file_name(stem, output) for output in (OBJECT_TABLE, *OBJECT_FILES)}
 
     def bound(self, source: ImageFiles) -> Prediction:
         """The model on an input."""
@@ -136,23 +146,28 @@ class Job:
         dated = source.digest(dated=True)
         content = source.digest() if source.size() > WHOLE_DIGEST_BYTES else dated
         prediction, regions = self.bound(source), _marks_for(source, self.regions)
-        layouts = map(prediction.layout, (LABELS, *self.outputs))
+        layouts = (
+            prediction.layout(OBJECTS if name in OBJECT_FILES else name)
+            for name in (LABELS, *self.outputs)
+        )
         if sum(math.prod(each.shape) * each.dtype.itemsize for each in layouts) > max_bytes:
             return None
         files = {name: folder / self.file_name(stem, name) for name in (LABELS, *self.outputs)}
         measuring = replace(self.measuring, regions=regions)
         if edited:
             del files[LABELS]
-            write_outputs(prediction, files, Measuring(), False, progress, executor)
-            labels, image = as_result(read_labels(edited), prediction.image, self.model.classes)
-            tables = measuring.of(replace(labels, caveats=prediction.caveats), image, progress)
+            labels, _ = as_result(read_labels(edited), prediction.image, self.model.classes)
+            labels = replace(labels, caveats=prediction.caveats, objects=prediction.tiled().objects)
+            tables = write_outputs(
+                prediction, files, measuring, False, progress, executor, None, labels
+            )
             tables.notes.append(f"{edited.name} has changes by hand, and is measured as it stands.")
         else:
             painted = self.corrections_for(source)
             tables = write_outputs(prediction, files, measuring, False, progress, executor, painted)
         if tables.objects is not None:
             tables.objects.insert(0, "file", source.name)
-            write_table(tables.objects, folder / self.file_name(stem, OBJECTS))
+            write_table(tables.objects, folder / self.file_name(stem, OBJECT_TABLE))
         assert tables.areas is not None
         rows = tables.areas.assign(version=__version__).to_dict("records")
         return Outcome(dated, content, rows, [*prediction.assumptions, *tables.notes])

@@ -25,12 +25,12 @@ from ...io.annotations.files import read_annotations
 from ...io.images.finding import ImageFiles
 from ...io.images.folders import Paths, is_folder
 from ...io.images.formats import located
-from ...io.results.outputs import Measuring
+from ...io.results.outputs import OBJECT_FILES, Measuring
 from ...pipeline.errors import message_for
 from ...pipeline.measuring.labels import ClassChoice, ignored_ids
 from ...pipeline.model.model import Model
 from ...pipeline.objects.numbering import Numbering
-from ...pipeline.prediction.prediction import output_kind
+from ...pipeline.prediction.prediction import OBJECTS, output_kind
 from ...pipeline.tiling.blas import one_blas_thread
 from ...pipeline.tiling.tiles import thread_count
 from .cluster import Cluster, active_cluster
@@ -80,6 +80,7 @@ def predict_files(
     objects: bool = False,
     min_size: int = 0,
     split: bool = False,
+    details: bool = False,
     outputs: str | Sequence[str] = (),
     suffix: str | None = None,
     overwrite: bool = False,
@@ -107,10 +108,11 @@ def predict_files(
     corrections : dict
         By an image's path, what was painted over its labels. Results with other corrections are
         made again; those of an image that is not listed keep what they have.
-    ignore, min_size, split
+    ignore, min_size, split, details
         As for `measure_objects`, whose table is written for each image if ``objects`` is set.
     outputs : names
-        To write beside the labels, such as "probabilities".
+        To write beside the labels, such as "probabilities"; or a model's "objects" (a numbered
+        mask), "detections" (for QuPath) and "rois" (for ImageJ).
     suffix : str
         ".tif" (the default), ".ome.tif", ".ome.zarr", ".png" or ".geojson".
     overwrite : bool
@@ -132,12 +134,12 @@ def predict_files(
         raise ValueError(f"Labels are written as one of {', '.join(SUFFIXES)}; got {suffix}.")
     Numbering(min_size)  # Refused once now, rather than for each image.
     names = sorted({outputs} if isinstance(outputs, str) else set(outputs))
-    kinds = {name: output_kind(type(model.fitted), name) for name in names}
+    method, counts = type(model.fitted), bool(model.objects)
+    kinds = {n: output_kind(method, OBJECTS if n in OBJECT_FILES else n, counts) for n in names}
     extra = tuple(name for name, kind in kinds.items() if kind is not OutputKind.LABELS)
     ignored = tuple(sorted(ignored_ids(model.classes, ignore)))
-    measuring = Measuring(
-        True, objects or split or min_size > 0, None, ignored, min_size, bool(split)
-    )
+    objects = objects or split or details or min_size > 0
+    measuring = Measuring(True, objects, None, ignored, min_size, bool(split), details or None)
     painted = {located(path): each for path, each in (corrections or {}).items()}
     reading = axes, series, pixel_size, spacing
     job = Job(model, *reading, _drawn(within), _drawn(regions), measuring, extra, suffix, painted)

@@ -42,7 +42,7 @@ class Inputs:
         self.axes.changed.connect(
             lambda: self.axes.native.isModified() or guarded(self._type_axes)()
         )
-        specs = {spec.name: spec for spec in TrainingSettings.specs()}
+        specs = {spec.name: spec for spec in TrainingSettings.general_specs()}
         downsample, configure = specs.pop("downsample"), guarded(self._configure)
         self.resolution = add(
             downsample.name, Picker(downsample.help, partial(configure, downsample))

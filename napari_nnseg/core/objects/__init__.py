@@ -1,0 +1,1 @@
+"""Telling touching objects apart, and sorting them into kinds."""

@@ -1,0 +1,158 @@
+"""A watershed by steepest ascent, and the merging of its basins into objects.
+
+Both work on lists of the mask's pixels, so the background costs next to nothing.
+"""
+
+import math
+from collections.abc import Callable
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..blocks import Array, Floats, Integers, Mask
+
+Doubles = NDArray[np.float64]
+
+
+class Basins(NamedTuple):
+    """The pixels of a mask, each (n_pixels,) in reading order, and where basins meet.
+
+    Attributes
+    ----------
+    places : ndarray of shape (axes, n_pixels)
+    members : ndarray
+        The basin of each pixel, from 0.
+    contacts : ndarray of shape (2, n_contacts)
+        Pixels that share a side and lie in different basins.
+    """
+
+    places: Integers
+    members: Integers
+    contacts: Integers
+
+
+def basins_of(mask: Mask, height: Floats) -> Basins:
+    """Send each pixel of a mask uphill. ``height`` has a value for each, in reading order."""
+    framed = np.pad(mask, 1)
+    at, own = np.flatnonzero(framed), np.arange(len(height), dtype=np.int32)
+    index = np.full(framed.size, -1, np.int32)
+    index[at] = own
+    # The index -1 finds the value that is appended.
+    heights, best, uphill = np.append(height, np.float32(-np.inf)), height, own
+    following = [index[at + stride] for stride in framed.strides]
+    preceding = [index[at - stride] for stride in framed.strides]
+    # On a plateau pixels run to the first of them, never in a circle.
+    for neighbours, beats in ((following, np.greater), (preceding, np.greater_equal)):
+        for other in neighbours:
+            values = heights[other]
+            uphill, best = np.where(beats(values, best), other, uphill), np.maximum(values, best)
+    while not np.array_equal(further := uphill[uphill], uphill):
+        uphill = further
+    members = (np.cumsum(uphill == own) - 1)[uphill]
+    pairs = []
+    for other in following:
+        one = np.flatnonzero((other >= 0) & (members != members[other]))
+        pairs.append(np.stack([one, other[one]]))
+    places = np.array(np.unravel_index(at, framed.shape)) - 1
+    return Basins(places, members, np.concatenate(pairs, axis=1))
+
+
+class Borders(NamedTuple):
+    """What speaks for a cut between two parts that touch; each is (n_borders,).
+
+    Attributes
+    ----------
+    neck : ndarray
+        How far the profile falls, from the lower part's peak to the border's highest point.
+    valley : ndarray
+        How far the relief's mean on the border lies below its mean in the lower part.
+    excess : ndarray
+        How much more room one ellipse takes than two do, as a share of the pixels.
+    pixels, smaller : ndarray
+        The size of both parts together, and of the smaller.
+    """
+
+    neck: Doubles
+    valley: Doubles
+    excess: Doubles
+    pixels: Doubles
+    smaller: Doubles
+
+
+def merged(
+    basins: Basins, profile: Floats, relief: Floats, cost: Callable[[Borders], Doubles]
+) -> Integers:
+    """Merge neighbours while that has a ``cost`` below 0, the cheapest first.
+
+    Parameters
+    ----------
+    basins : Basins
+    profile, relief : ndarray of shape (n_pixels,)
+    cost : callable
+
+    Returns
+    -------
+    ndarray of shape (n_pixels,)
+        The part of each pixel, from 0. Not all numbers are used.
+    """
+    members, count = basins.members, int(basins.members.max()) + 1
+    moments, peaks = _moments(basins.places, members), _highest(members, profile, count)
+    sums, owners = np.bincount(members, relief), np.arange(count)
+    pairs = members[basins.contacts]
+    lengths: Array = np.ones(pairs.shape[1])
+    passes, along = profile[basins.contacts].mean(axis=0), relief[basins.contacts].mean(axis=0)
+    while (apart := pairs[0] != pairs[1]).any():
+        keys, border = np.unique((pairs.min(0) * count + pairs.max(0))[apart], return_inverse=True)
+        passes = _highest(border, passes[apart], len(keys))
+        lengths, along = (np.bincount(border, each[apart]) for each in (lengths, along))
+        pairs = np.array(np.divmod(keys, count))
+        ours, sizes = moments[pairs], moments[pairs, 0, 0]
+        costs = cost(
+            Borders(
+                peaks[pairs].min(axis=0) - passes,
+                (sums[pairs] / sizes).min(axis=0) - along / lengths,
+                (_ellipsoids(ours.sum(axis=0)) - _ellipsoids(ours).sum(axis=0)) / sizes.sum(axis=0),
+                sizes.sum(axis=0),
+                sizes.min(axis=0),
+            )
+        )
+        # Each round merges the pairs that are one another's best choice.
+        ranks = np.argsort(np.argsort(-costs, kind="stable"))
+        best = _highest(pairs.ravel(), np.tile(ranks, 2), count)
+        kept, gone = pairs[:, (costs < 0) & (best[pairs] == ranks).all(axis=0)]
+        if not len(kept):
+            break
+        moments[kept] += moments[gone]
+        sums[kept] += sums[gone]
+        peaks[kept] = np.maximum(peaks[kept], peaks[gone])
+        heirs = np.arange(count)
+        heirs[gone] = kept
+        owners, pairs = heirs[owners], heirs[pairs]
+    return owners[members]
+
+
+def _highest(groups: Integers, values: Array, count: int) -> Doubles:
+    highest = np.full(count, -np.inf)
+    np.maximum.at(highest, groups, values.astype(float))
+    return highest
+
+
+def _moments(places: Integers, members: Integers) -> Doubles:
+    """(basins, 1 + axes, 1 + axes): sums of the products of 1 and the coordinates."""
+    terms = [np.ones(len(members)), *places.astype(float)]
+    moments = np.empty((members.max() + 1, len(terms), len(terms)))
+    for i, j in combinations_with_replacement(range(len(terms)), 2):
+        moments[:, i, j] = moments[:, j, i] = np.bincount(members, terms[i] * terms[j])
+    return moments
+
+
+def _ellipsoids(moments: Doubles) -> Doubles:
+    """The size of the ellipse, or ellipsoid, with the same moments. No shape is larger."""
+    means, n = moments / moments[..., :1, :1], moments.shape[-1] - 1
+    # A pixel is a square, whose own variance is 1/12.
+    covariance = means[..., 1:, 1:] - means[..., 1:, :1] * means[..., :1, 1:] + np.eye(n) / 12
+    return (
+        np.sqrt(np.linalg.det(covariance)) * (math.pi * (n + 2)) ** (n / 2) / math.gamma(n / 2 + 1)
+    )

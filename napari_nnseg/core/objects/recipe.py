@@ -1,0 +1,56 @@
+"""All that a model holds about objects."""
+
+from dataclasses import dataclass, replace
+
+from .kinds import Kinds
+from .separation import Separation
+from .sizing import Contrast
+
+# No border has this much reason to be a cut.
+_NEVER = 1e9
+
+
+@dataclass(frozen=True)
+class ObjectClass:
+    """A class whose pixels make objects.
+
+    Attributes
+    ----------
+    separation : Separation
+        As training worked it out.
+    contrast : Contrast or None
+        None where the method gives the relief.
+    """
+
+    id: int
+    separation: Separation
+    contrast: Contrast | None
+
+
+@dataclass(frozen=True)
+class ObjectRecipe:
+    """Lengths are in pixels of the full-size training image. See `ObjectSettings` for the rest."""
+
+    classes: tuple[ObjectClass, ...]
+    diameter: float = 0.0
+    splitting: float = 0.5
+    around: tuple[int, ...] = ()
+    ring: float = 0.0
+    kinds: Kinds | None = None
+
+    @property
+    def ids(self) -> list[int]:
+        """Of the classes."""
+        return [each.id for each in self.classes]
+
+    def separations(self, zoom: float = 1.0) -> list[Separation]:
+        """Each class's, as adjusted, for an image with ``zoom`` times as many pixels each way."""
+        factor = (1 / self.splitting - 1) ** 2 if self.splitting else _NEVER
+        return [
+            replace(
+                each.separation,
+                diameter=(self.diameter or each.separation.diameter) * zoom,
+                threshold=each.separation.threshold * factor,
+            )
+            for each in self.classes
+        ]

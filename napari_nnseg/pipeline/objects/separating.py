@@ -1,0 +1,104 @@
+"""Cutting a volume's labels into a model's objects, a box at a time.
+
+The boxes are fixed by the volume's shape, so no tile size has a say. Each is cut with a margin of
+some objects' widths, and two parts join where both boxes find no cut at their seam. So even one
+unbroken sheet of cells takes bounded memory.
+"""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Executor
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.blocks import Array, Integers
+from ...core.method import Progress
+from ...data.windows import Tile
+from ..tiling.result import Separable
+from ..tiling.stored import Packed, TileStore
+from ..tiling.tiles import in_parallel
+from .components import Joiner, Pieces, pieces_of, runs_of
+from .volumes import Box, Volume, within
+
+# In diameters, and at the least and the most in pixels.
+_MARGIN, _LEAST_MARGIN, _MOST_MARGIN = 2.0, 16, 512
+
+
+class _Parts(NamedTuple):
+    """Those of one box, numbered from 1."""
+
+    planes: list[Packed]
+    pieces: Pieces
+    #: By seam, the numbers beside it whose parts go on across it.
+    faces: dict[tuple[int, ...], Integers]
+
+
+def separate(
+    volume: Volume,
+    labels: Callable[[Tile], Array],
+    separable: Separable,
+    store: TileStore,
+    progress: Progress,
+    executor: Executor | None = None,
+) -> Pieces:
+    """Add a volume's objects to ``store``, numbered from 1 in no particular order.
+
+    Returns
+    -------
+    (n,) array of `PIECE`
+    """
+    widest = max(each.diameter for each in separable.recipe.separations(separable.zoom))
+    boxes = volume.boxes(min(max(_MARGIN * widest, _LEAST_MARGIN), _MOST_MARGIN))
+    joiner, since = Joiner(), len(store)
+    jobs = ((core, outer, Packed.of(volume.read(labels, outer))) for core, outer in boxes)
+    found = in_parallel(partial(_cut_box, volume, separable), jobs, executor)
+    for done, (parts, (core, _)) in enumerate(zip(found, boxes, strict=True), start=1):
+        before = joiner.take(parts.pieces)
+        for seam, face in parts.faces.items():
+            joiner.meet(seam, face, before)
+        for tile, plane in zip(volume.tiles(core), parts.planes, strict=True):
+            store.add(tile, plane, range(before + 1, before + 1 + len(parts.pieces)))
+        progress(done / len(boxes))
+    objects, owners = joiner.joined()
+    store.renumber(owners + 1, since)
+    return objects
+
+
+def _cut_box(volume: Volume, separable: Separable, job: tuple[Box, Box, Packed]) -> _Parts:
+    core, outer, packed = job
+    labels, ids = packed.unpacked(), separable.recipe.ids
+    numbers, classes = np.zeros(labels.shape, np.int32), np.zeros(1, np.int64)
+    free, inner = ~np.isin(labels, ids, kind="sort"), within(core, outer)
+    if not free.all():
+        reliefs = np.stack([separable.relief(tile) for tile in volume.tiles(outer)], axis=1)
+        axes = np.s_[:] if len(labels) > 1 else 0
+        separations = separable.recipe.separations(separable.zoom)
+        for id, separation, relief in zip(ids, separations, reliefs, strict=True):
+            steps = volume.steps[-labels[axes].ndim :]
+            parts = separation.parts(labels[axes] == id, relief[axes], steps, free[axes])
+            np.add(parts, len(classes) - 1, out=numbers[axes], where=parts != 0)
+            classes = np.append(classes, np.full(parts.max(), id))
+    runs = runs_of(numbers[inner])
+    used = np.bincount(runs.values, minlength=len(classes)) > 0
+    used[0] = False
+    renumbered = (np.cumsum(used) * used).astype(np.min_scalar_type(used.sum()))
+    runs = runs._replace(values=renumbered[runs.values])
+    pieces = pieces_of(runs, labels[inner], [span.start for span in core], volume.shape)
+    pieces["label"] = classes[used]
+    own = runs.values.repeat(runs.lengths).reshape(labels[inner].shape)
+    faces = {seam: renumbered[face] for seam, face in _faces(numbers, core, inner)}
+    return _Parts([Packed.of(plane[np.newaxis]) for plane in own], pieces, faces)
+
+
+def _faces(numbers: Integers, core: Box, inner: Box) -> Iterator[tuple[tuple[int, ...], Integers]]:
+    for axis, span in enumerate(inner):
+        ends = (span.start, -1, core[axis].start), (span.stop - 1, 1, core[axis].stop)
+        for last, outwards, position in ends:
+            if 0 <= last + outwards < numbers.shape[axis]:
+                own, beyond = (
+                    numbers[(*inner[:axis], at, *inner[axis + 1 :])]
+                    for at in (last, last + outwards)
+                )
+                corner = [position if at == axis else each.start for at, each in enumerate(core)]
+                yield (axis, *corner), own * (own == beyond)

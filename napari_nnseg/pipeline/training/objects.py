@@ -1,0 +1,86 @@
+"""Teaching a trained model which classes are objects, and how to cut them apart."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ...core.blocks import TrainingSet
+from ...core.method import Progress
+from ...core.objects.recipe import ObjectClass, ObjectRecipe
+from ...core.objects.separation import Separation
+from ...core.objects.sizing import Contrast, separation_for
+from ...data.image import Image
+from ...data.windows import Plane, Tile
+from ..model.model import Model
+from ..tiling.tiles import in_parallel
+from .crops import RawCrop
+
+# Objects are sized in up to this many squares, of the first side that is wide enough for several.
+_PLACES, _SIDES, _OBJECTS_ACROSS = 3, (512, 1536), 6
+
+
+class Place(NamedTuple):
+    """The middle of some marks, as shares of the plane's height and width."""
+
+    image: Image
+    plane: Plane
+    centre: tuple[float, float]
+
+
+def places_of(raw_crops: Sequence[RawCrop], number: int) -> tuple[Place, ...]:
+    """A few places, far apart, where the class with that number is marked."""
+    marked = [each for each in raw_crops if number in each.samples]
+    places = []
+    for at in np.unique(np.linspace(0, len(marked) - 1, _PLACES).round().astype(int)):
+        crop = marked[at]
+        (rows, columns), grid = crop.samples[number], crop.reader.grid
+        middle = np.argmin(np.hypot(rows - rows.mean(), columns - columns.mean()))
+        y = (crop.outer[0].start + rows[middle]) / grid.shape[0]
+        x = (crop.outer[1].start + columns[middle]) / grid.shape[1]
+        places.append(Place(grid.image, crop.site.tile.plane, (y, x)))
+    return tuple(places)
+
+
+def with_objects(
+    model: Model, data: TrainingSet, places: dict[int, tuple[Place, ...]], check: Progress
+) -> Model:
+    """``places`` has those of each class of objects, by id. ``check`` cancels by raising."""
+    classes = []
+    for id, where in places.items():
+        number = model.ids.index(id) + 1
+        if own := model.fitted.separation(number):
+            own = replace(own, diameter=own.diameter * model.preprocessing.downsample)
+            classes.append(ObjectClass(id, own, None))
+        else:
+            contrast = Contrast.of(data, number, len(model.preprocessing.scale.offset))
+            classes.append(ObjectClass(id, _sized(model, id, where, check), contrast))
+    return replace(model, objects=ObjectRecipe(tuple(classes)))
+
+
+def _sized(model: Model, id: int, places: Sequence[Place], check: Progress) -> Separation:
+    from scipy import ndimage
+
+    def mask(job: tuple[Place, int]) -> np.ndarray:
+        """On the method's grid, which all images share."""
+        (image, plane, centre), side = job
+        prediction = model.on(image)
+        zoom = prediction.plane_shape[0] / prediction.reader.grid.shape[0]
+        wide = round(side * zoom)
+        rows, columns = (
+            slice(
+                start := max(min(int(at * size) - wide // 2, size - wide), 0),
+                min(start + wide, size),
+            )
+            for at, size in zip(centre, prediction.plane_shape, strict=True)
+        )
+        found = prediction.compute(Tile(plane, (rows, columns)))[0] == id
+        return found if zoom == 1 else ndimage.zoom(found, 1 / zoom, order=0, mode="nearest")
+
+    for side in _SIDES:
+        check(1.0)
+        separation = separation_for(list(in_parallel(mask, [(place, side) for place in places])))
+        if separation.diameter * _OBJECTS_ACROSS < side:
+            break
+    return replace(separation, diameter=separation.diameter * model.preprocessing.downsample)
