@@ -18,12 +18,10 @@ from ..io.images.folders import is_folder
 from ..io.images.opening import read_image
 from ..pipeline.atomic import replacing
 from .document import Document
-from .folder import is_study
+from .folder import INSIDE, is_study
 from .recovery import fingerprint
 from .study import Study
 
-#: The name of a study's folder among its images.
-INSIDE = "nnseg study"
 #: An image that is in no file is saved into the study, if it takes no more than this.
 MAX_SAVED_BYTES = 2**31
 

@@ -62,7 +62,7 @@ def read_columns(path: str | PathLike[str], files: Mapping[str, Path]) -> tuple[
             elif found.setdefault(min(names), row) != row:
                 raise Refused(f"{min(names)} has two rows that differ. Delete one.")
         columns = {
-            heading: {name: row[at] for name, row in found.items() if row[at]}
+            heading: _with_points({name: row[at] for name, row in found.items() if row[at]})
             for at, heading in _own(headings, list(found.values()), key).items()
         }
     absent = [name for name in files if name not in found]
@@ -133,6 +133,14 @@ def _own(headings: Sequence[str], rows: Sequence[Sequence[str]], key: int) -> di
     return own
 
 
+def _with_points(texts: dict[str, str]) -> dict[str, str]:
+    """Decimal commas become points, where the column shows that they do not part thousands."""
+    numbers = all(re.fullmatch(r"-?\d+(,\d+)?", each) for each in texts.values())
+    if numbers and any(re.search(r",(\d{1,2}|\d{4,})$", each) for each in texts.values()):
+        return {name: each.replace(",", ".") for name, each in texts.items()}
+    return texts
+
+
 def _spellings(files: Mapping[str, Path]) -> dict[str, set[str]]:
     """The names of the images that each way of writing one could mean."""
     known: dict[str, set[str]] = {}
@@ -160,11 +168,11 @@ def _named(cell: str, known: Mapping[str, set[str]]) -> set[str]:
 
 def _folded(name: str) -> str:
     """A spreadsheet drops the zeros before a name that is a number."""
-    return re.sub(r"^0+(?=\d+$)", "", unicodedata.normalize("NFC", name).casefold())
+    return re.sub(r"^0+(?=\d+$)", "", _tidied(name).casefold())
 
 
 def _tidied(cell: str) -> str:
-    return unicodedata.normalize("NFC", cell).strip().strip("\ufeff\u200b")
+    return " ".join(unicodedata.normalize("NFC", cell).split()).strip("\ufeff\u200b\0")
 
 
 def _listed(names: Sequence[str]) -> str:

@@ -34,6 +34,8 @@ from .setup import Setup
 
 FORMAT, VERSION = "napari-nnseg study", 1
 HEADER = "study.json"
+#: The name of a study's folder among its images, where nobody chose another.
+INSIDE = "nnseg study"
 #: Of one JSON file. A list of 100,000 images takes a third of this.
 MAX_JSON_BYTES = 100 * 2**20
 # In seconds. The lock is only ever held while files are renamed, and dies with its process.

@@ -56,7 +56,7 @@ def write_report(
         Path(__file__).with_name("report.html").read_text("utf-8")
     )
     text = page.render(
-        title=study.path.name,
+        title=study.title,
         date=date.today().isoformat(),
         version=__version__,
         images=images,

@@ -1,5 +1,6 @@
 """A study's model, labels and areas, each computed only when what it depends on has changed."""
 
+import json
 from collections.abc import Sequence
 from concurrent.futures import Executor
 from dataclasses import replace
@@ -17,7 +18,7 @@ from ..core.progress import part_of
 from ..core.registry import method_named
 from ..data.annotations import Annotations
 from ..io.annotations.paint import patches_of
-from ..io.images.digests import digest_of
+from ..io.images.digests import digest, digest_of
 from ..io.results.exports import write_result
 from ..io.results.label_files import read_labels
 from ..pipeline.live.requests import Training
@@ -31,7 +32,7 @@ from ..pipeline.training.job import NeedsMarks, prepare
 from .cache import Cached
 from .folder import Approval, plain_name
 from .labelling import Doubt, doubt_of, label, label_on_worker
-from .parts import CORRECTIONS, MARKS, REGIONS, Part, shape_key
+from .parts import CORRECTIONS, IMAGES, MARKS, REGIONS, Part, shape_key
 from .saved import SavedDocument
 
 Row = dict[str, Any]
@@ -183,18 +184,35 @@ class Results:
 
         return self.cached(name, kind, depends_on).value(measure)
 
-    def export(self, name: str, progress: Progress | None = None) -> Path:
-        """Have an image's labels in the folder ``labels``, and return their file."""
-        study = self.study
-        file = study.path / "labels" / plain_name(f"{study.entry(name).stem}_labels.tif")
+    def export(self, name: str, progress: Progress | None = None) -> None:
+        """Have an image's labels in the folder ``labels``."""
+        study, file = self.study, self._exported(name)
         depends_on = self.labels_key(name), study.entry(name).key, study.classes
         record = self.cached(name, "export.json", depends_on)
-        if record.known() is None or not file.exists():
+        if not (file.exists() and record.known() == digest(file)):
+            self.withdraw(name)
             with study.folder.writing():
                 file.parent.mkdir(exist_ok=True)
             write_result(self.labels(name), file, overwrite=True, progress=progress)
-            record.value(lambda: True)
-        return file
+            record.path.unlink(missing_ok=True)
+            record.value(partial(digest, file))
+
+    def withdraw(self, name: str) -> None:
+        """Delete an image's exported labels. If they were edited, they only get another name."""
+        if (file := self._exported(name)).exists():
+            home = Cached(
+                self.study.folder, self.study.value(IMAGES)[name].stem, "", ()
+            ).path.parent
+            written = [each.read_text("ascii") for each in home.glob("*.export.json")]
+            with self.study.folder.writing():
+                if json.dumps(content := digest(file)) in written:
+                    file.unlink()
+                else:
+                    file.replace(file.with_suffix(f".kept-{content[:8]}.tif"))
+
+    def _exported(self, name: str) -> Path:
+        stem = self.study.value(IMAGES)[name].stem
+        return self.study.path / "labels" / plain_name(f"{stem}_labels.tif")
 
     def freeze(self, name: str, progress: Progress | None = None) -> Approval:
         """Write the files of an approval: the labels as they are, and their model."""

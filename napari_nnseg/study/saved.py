@@ -23,7 +23,7 @@ from .batch.names import annotations_for, input_images
 from .class_list import Classes
 from .columns import Columns, read_columns
 from .document import Document
-from .folder import Approval, StudyFolder
+from .folder import INSIDE, Approval, StudyFolder
 from .image_list import Entry, relative, with_images
 from .parts import APPROVED, CLASSES, COLUMNS, CORRECTIONS, IMAGES, MARKS, Part, is_empty, rebased
 
@@ -51,6 +51,11 @@ class SavedDocument(Document):
     def path(self) -> Path:
         """The study's folder."""
         return self.folder.path
+
+    @property
+    def title(self) -> str:
+        """The folder's name; or if that was not chosen, the name of the one around it."""
+        return self.path.parent.name if self.path.name == INSIDE else self.path.name
 
     @property
     def images(self) -> list[str]:
@@ -354,6 +359,10 @@ class SavedDocument(Document):
         for kind, name in values:
             if kind == CORRECTIONS and self.value(Part(APPROVED, name)):
                 raise ValueError(f"{name} is approved, so its labels are frozen. Reopen it first.")
+        for name in self.approved() if IMAGES in values else ():
+            old, new = self.value(IMAGES)[name], values[IMAGES][name]
+            if (old.digest, old.axes, old.series) != (new.digest, new.axes, new.series):
+                raise ValueError(f"{name} is approved as it was. Reopen it first.")
         classes, files = values.get(CLASSES, self.classes), dict(values)
         # Each GeoJSON file names its classes, for other programs.
         drawn = self._drawn_parts() if set(self.classes) - set(classes) else ()

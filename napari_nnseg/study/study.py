@@ -17,7 +17,7 @@ from ..pipeline.training.validation import HeldOut, held_out
 from .cache import Cached
 from .folder import Approval
 from .labelling import lazily
-from .parts import APPROVED
+from .parts import APPROVED, IMAGES
 from .report import write_report
 from .results import Results, training_of
 from .saved import SavedDocument
@@ -154,7 +154,10 @@ class Study(SavedDocument):
         pandas.DataFrame
             As `table`.
         """
-        table = area_table(Results(self), progress, export=True)
+        table = area_table(results := Results(self), progress, export=True)
+        failed = table.image[table.error.notna()] if "error" in table else ()
+        for name in self.value(IMAGES).keys() - (set(self.images) - set(failed)):
+            results.withdraw(name)
         with self.folder.writing():
             write_table(table, self.path / TABLE, overwrite=True)
         return table

@@ -71,9 +71,11 @@ class Survey:
 
     def suggestion(self) -> str | None:
         """As `Study.suggest`, once every image is up to date."""
+        if self.busy:
+            return None
         taken = {*self.study.marked(), *self.study.approved(), *self.approving}
         known = (n for n in self.ranked() if n not in taken and "shares" in self.rows.get(n, {}))
-        return None if self.busy else next(known, None)
+        return next(known, None)
 
     def approve(self, name: str) -> None:
         """Freeze the labels as they are now, whatever is drawn meanwhile."""

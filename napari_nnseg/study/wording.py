@@ -1,7 +1,6 @@
 """The sentences that every front end has for how far a model can be trusted."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from ..data.classes import LabelClass
 from ..pipeline.training.validation import HeldOut
@@ -30,13 +29,3 @@ def unfamiliar_text(share: float | None) -> str:
         return ""
     advice = " Check its labels, and mark it too." if share >= UNFAMILIAR else ""
     return f"Unfamiliar: {share:.0%} of this image is unlike what the model learned from.{advice}"
-
-
-def image_facts(row: Mapping[str, Any]) -> str:
-    """The shares and the unfamiliarity in a row of the review, or its error."""
-    if "error" in row:
-        return row["error"]
-    facts = [f"{name} {share:.0%}" for name, share in row.get("shares", {}).items()]
-    if row.get("unfamiliar") is not None:
-        facts.append(f"unfamiliar {row['unfamiliar']:.0%}")
-    return ", ".join(facts)

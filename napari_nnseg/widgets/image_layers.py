@@ -22,7 +22,7 @@ from .layers.marks import DIMS, MarkLayer
 from .layers.new_marks import marks_layer, outline_width
 from .layers.overlay import Overlay
 from .layers.shape_marks import ShapeMarks
-from .layers.source import Source
+from .layers.source import Source, set_visible
 from .layers.stroke_marks import StrokeMarks
 
 
@@ -105,13 +105,13 @@ class ImageLayers:
         old, self.marks = self.marks, None if layer is None else mark_layer(layer)
         if self.marks:
             self.marks.edited.connect(self.read_marks)
-            self.marks.layer.visible = True
+            set_visible(self.marks.layer, True)
             self.fit_outline()
         if old:
             old.detach()
             if old.ours and old.layer is not layer and old.layer in self.viewer.layers:
                 # Marks that no longer count should not look as if they do.
-                old.layer.visible = False
+                set_visible(old.layer, False)
                 if self.marks and isinstance(old, ShapeMarks) and not old.layer.data:
                     self.viewer.layers.remove(old.layer)
 

@@ -32,7 +32,7 @@ from .keys import Keys
 from .layers.marks import DIMS, LEGEND, MarkLayer
 from .layers.pairing import image_named_like
 from .layers.shape_marks import ShapeMarks, annotations_in
-from .layers.source import OUTPUT, Source
+from .layers.source import OUTPUT, Source, set_visible
 from .session import Session
 
 # In milliseconds. Outlines are redrawn once the wheel rests, since hundreds take a moment.
@@ -127,7 +127,7 @@ class Workspace:
         for image in self.opened:
             image.take_painting()
             for layer in (*image.source.channels, *image.companions()):
-                layer.visible = False
+                set_visible(layer, False)
             image.use_marks(None)
             for overlay in image.overlays.values():
                 overlay.remove()
@@ -246,7 +246,7 @@ class Workspace:
             )
         selection = self.viewer.layers.selection
         selection.active = None if selection.active is labels else labels
-        labels.visible = True
+        set_visible(labels, True)
         self.choose(self.class_id)
 
     def fail(self, error: ValueError) -> None:
@@ -378,12 +378,12 @@ class Workspace:
             other = layer.extent.world[:, -2:]
             overlaps = np.all((other[0] < high) & (other[1] > low))
             if layer in own.channels:
-                layer.visible = True
+                set_visible(layer, True)
             elif overlaps:
-                layer.visible = False
+                set_visible(layer, False)
         for each in self.opened:
             for layer in each.companions():
-                layer.visible = each is image
+                set_visible(layer, each is image)
 
     def _on_inserted(self, layer: layers.Layer) -> None:
         # A file or a sample may bring several layers, one after the other.
@@ -437,7 +437,7 @@ class Workspace:
                 placed.name = name
                 image.use_marks(placed)
                 image.read_marks()
-                placed.visible = image is self.current or self.current is None
+                set_visible(placed, image is self.current or self.current is None)
             if known is None:
                 self._watch(image)
             if image is self.current:

@@ -37,6 +37,15 @@ def test_ordinary_forms_give_the_same_columns(tmp_path, content):
     assert read(tmp_path, content) == (EXPECTED, [])
 
 
+def test_decimal_commas_and_hard_spaces(tmp_path):
+    columns, _ = read(tmp_path, "image;dose;count;group\n01;1,5;1,234;wild\xa0type\né;2;5;\n")
+    assert [list(each.values()) for each in columns.values()] == [
+        ["1.5", "2"],
+        ["1,234", "5"],
+        ["wild type"],
+    ]
+
+
 def test_rows_and_images_that_have_no_partner_are_named(tmp_path):
     columns, notes = read(tmp_path, "group,section\nko,other.tif\nwild,01\n")
     assert columns == {"group": {"01.ome.tif": "wild"}}

@@ -185,3 +185,21 @@ def test_a_cluster_gives_the_same_table(study, labelled):
     study.undo()
     pd.testing.assert_frame_equal(study.table(), table)
     assert labelled == 2 * list(IMAGES)
+
+
+def test_exported_labels_are_never_stale_and_an_edited_file_is_kept(study):
+    study.run()
+    tifffile.imwrite(study.path / "labels" / "b.tif_labels.tif", edited := np.eye(3, dtype="u1"))
+    study.remove("c.tif")
+    study.run()
+    first, kept, second = sorted((study.path / "labels").iterdir())
+    assert (first.name, second.name) == ("a.tif_labels.tif", "b.tif_labels.tif")
+    np.testing.assert_array_equal(tifffile.imread(kept), edited)
+    np.testing.assert_array_equal(tifffile.imread(second), study.labels("b.tif"))
+
+
+def test_approved_labels_cannot_be_given_other_pixels(study):
+    study.approve("b.tif")
+    tifffile.imwrite(study.file("b.tif"), IMAGES["c.tif"])
+    with pytest.raises(ValueError, match="Reopen it first"):
+        study.relink("b.tif")

@@ -243,3 +243,14 @@ def test_unsaved_work_is_offered_back_and_one_click_makes_it_a_study(viewer, tmp
     np.testing.assert_array_equal(study.labels("a.tif"), expected)
     np.testing.assert_array_equal(user.labels(user.settle(dock)), expected)
     assert isinstance(study.table(), pd.DataFrame) and len(viewer.layers) == 3
+
+
+def test_undo_takes_back_an_approval_and_goes_to_its_image(viewer, dock, study):
+    canvas = user.on_screen(viewer, dock)
+    QTest.keyClick(canvas, "y")
+    assert (surveyed(dock).review.name, study.approved()) == ("b.tif", ["a.tif"])
+    QTest.keyClick(canvas, "z", CONTROL)
+    assert (user.settle(dock).review.name, study.approved()) == ("a.tif", [])
+    QTest.keyClick(canvas, "c")
+    QTest.keyClick(canvas, "o")
+    assert (user.shown(dock).mode, user.shown(dock).contour) == ("paint", 2)

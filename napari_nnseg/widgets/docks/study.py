@@ -1,5 +1,6 @@
 """A study: its images in a list, to mark, correct and approve, and its table and report."""
 
+import html
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -8,6 +9,7 @@ from pathlib import Path
 from magicgui.widgets import CheckBox, ComboBox, LineEdit
 from napari import Viewer
 from napari.layers import Layer
+from napari.utils import notifications
 from qtpy.QtCore import QEvent, QObject
 
 from ...core.method import Progress
@@ -15,9 +17,9 @@ from ...core.registry import METHODS
 from ...io.annotations.files import GEOJSON_SUFFIXES
 from ...io.images.formats import IMAGE_SUFFIXES
 from ...io.results.tables import write_table
-from ...study.adopting import INSIDE, as_study, home_for
+from ...study.adopting import as_study, home_for
 from ...study.batch.names import input_images
-from ...study.folder import is_study
+from ...study.folder import INSIDE, is_study
 from ...study.results import Results
 from ...study.study import Study
 from ...study.tables import area_table
@@ -139,7 +141,7 @@ class StudyDock(MarkingDock):
         )
         self._exports = column(row(each["table"], each["report"]), Fold("More", more))
         self.lay_out(
-            *(self.heading, self._start, self.recovery.native, self.list, self._moves, self._lead),
+            *(self.heading, self._start, self.recovery.native, self._moves, self.list, self._lead),
             *(self.classes.native, status.native, self._exports),
             Fold(
                 "Settings",
@@ -196,6 +198,7 @@ class StudyDock(MarkingDock):
         old = [e.marks.layer for e in workspace.opened if e.marks and e.marks.ours]
         old += [layer for each in workspace.opened for layer in each.source.channels]
         self.show_study(study, names[current.name])
+        notifications.show_info(f"The study is in {study.path}.")
         for layer in old:
             self.viewer.layers.remove(layer)
 
@@ -246,7 +249,8 @@ class StudyDock(MarkingDock):
             return self.heading.setText(_WELCOME)
         study, layers = review.study, review.layers
         counts = f"{len(study.approved())} of {len(review.order)} approved"
-        self.heading.setText(f"{study.path.parent.name}/{study.path.name}: {counts}")
+        self.heading.setText(f"{study.title}: {counts}")
+        self.heading.setToolTip(f"<p>Saved in {html.escape(str(study.path))}</p>")
         waiting = "Labelling the other images…" if review.survey.busy else ""
         self.lead.setText(f"Mark {suggestion} next." if suggestion else waiting)
         approved = bool(layers and study.approval(review.name))

@@ -23,14 +23,14 @@ from ...pipeline.prediction.prediction import LABELS, Prediction
 from ...pipeline.tiling.result import Result
 from .arrays import Masks, arranged, previews
 from .painting import BrushTrail, changes
-from .source import OUTPUT, Source
+from .source import OUTPUT, Source, set_visible
 from .stroke_marks import class_colormap
 
 _PREVIEW, _UNFINISHED = " (preview)", " (unfinished)"
 #: The ways to show labels, which one key steps through.
 FILL, OUTLINES, HIDDEN = LOOKS = "fill", "outlines", "none"
 # The stain shows through a fill. Outlines are thin, and need their full colour.
-_FILL_OPACITY = 0.35
+_FILL_OPACITY, _OUTLINE_WIDTH = 0.35, 2
 
 
 @dataclass
@@ -168,7 +168,8 @@ class Overlay:
             self.layer.colormap = self._colormap(self._shown)
 
     def _apply_look(self, layer: layers.Labels) -> None:
-        layer.visible, layer.contour = self._look != HIDDEN, 2 * (self._look == OUTLINES)
+        set_visible(layer, self._look != HIDDEN)
+        layer.contour = _OUTLINE_WIDTH * (self._look == OUTLINES)
         layer.opacity = 1 if self._look == OUTLINES else _FILL_OPACITY
 
     def show(self) -> None:
@@ -307,7 +308,9 @@ class Overlay:
         for at, each in enumerate(viewer.layers):
             if each in self.source.channels or (at == after + 1 and OUTPUT in each.metadata):
                 after = max(after, at)
-        viewer.layers.insert(after + 1, layer)
+        # napari redraws in the middle of an insertion, when its list's rows above are out by one.
+        viewer.layers.append(layer)
+        viewer.layers.move(len(viewer.layers) - 1, after + 1)
         viewer.layers.selection = selected
 
     def _placement(self, content: _Content) -> dict[str, Any]:

@@ -117,6 +117,12 @@ class Source:
         self._image = None
 
 
+def set_visible(layer: layers.Layer, visible: bool) -> None:
+    """napari takes the tool out of the user's hand if a layer that shows is told to show."""
+    if layer.visible != visible:
+        layer.visible = visible
+
+
 def could_be_channels(first: layers.Image, second: layers.Layer) -> bool:
     return (
         isinstance(second, layers.Image)

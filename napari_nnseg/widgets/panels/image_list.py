@@ -8,7 +8,7 @@ from qtpy.QtCore import QAbstractListModel, QModelIndex, QSize, Qt
 from qtpy.QtGui import QColor, QIcon, QPainter, QPixmap
 from qtpy.QtWidgets import QListView
 
-from ...study.wording import UNFAMILIAR, image_facts
+from ...study.wording import UNFAMILIAR
 from ..review import Review
 
 _PICTURE = QSize(72, 54)
@@ -52,7 +52,9 @@ class _Images(QAbstractListModel):
                 doubtful = "error" in row or (row.get("unfamiliar") or 0) >= UNFAMILIAR
                 return _APPROVED if survey.is_approved(name) else _DOUBTFUL if doubtful else None
             if role in (roles.DisplayRole, roles.ToolTipRole):
-                text = f"{name}\n{self._state(name)}\n{image_facts(row) or ' '}"
+                shares = (f"{label} {share:.0%}" for label, share in row.get("shares", {}).items())
+                facts = row.get("error") or ", ".join(shares) or " "
+                text = f"{name}\n{self._state(name)}\n{facts}"
                 # Qt takes a tooltip for HTML.
                 return text if role == roles.DisplayRole else f"<pre>{html.escape(text)}</pre>"
         except ValueError as error:  # One of its files is damaged, or it has just been removed.
@@ -69,7 +71,9 @@ class _Images(QAbstractListModel):
             "marked": marks.shapes or marks.painted is not None,
             "corrected": study.corrections(name).shapes,
         }
-        return ", ".join(state for state, holds in states.items() if holds) or "to review"
+        text = ", ".join(state for state, holds in states.items() if holds) or "to review"
+        unfamiliar = survey.rows.get(name, {}).get("unfamiliar")
+        return text if unfamiliar is None else f"{text}, {unfamiliar:.0%} unfamiliar"
 
 
 class ImageList(QListView):

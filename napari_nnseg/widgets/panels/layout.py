@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from magicgui.widgets import PushButton, Widget
 from magicgui.widgets.bases import ValueWidget
 from qtpy.QtCore import Qt
+from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
@@ -106,10 +107,14 @@ class Fold(QCollapsible):
     """A heading that shows and hides controls."""
 
     def __init__(self, title: str, *content: Placed) -> None:
-        super().__init__(title, expandedIcon="▾", collapsedIcon="▸")
+        # superqt draws its arrows before napari's theme applies, so they are part of the text.
+        super().__init__(f"▸ {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
+        self.toggled.connect(lambda on: self.setText(f"{'▾' if on else '▸'} {title}"))
+        self.toggleButton().setStyleSheet("text-align: left; border: none; background: none;")
         self.setDuration(0)
         self.toggleButton().setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.layout().setContentsMargins(0, 0, 0, 0)
+        self.layout().setSpacing(0)
         self.content().layout().addWidget(column(*content))
         # superqt would hold the content to the height that it had when it was unfolded.
         self.toggled.connect(lambda on: self.content().setMaximumHeight(_ANY_HEIGHT * on))

@@ -51,7 +51,7 @@ class ReportPanel:
         self.pictures.setToolTip("The prototypes that were learned, row by row.")
         self.table = Table(150)
         self.native = Fold("What it learned", self.curve, self.pictures, self.table, self.notes)
-        self.native.expand()
+        self.native.expand(animate=False)
         self.native.hide()
         self._model: Model | None = None
 
