@@ -4,6 +4,7 @@ python -m benchmarks.docks DATA [--slide SIDE]
 """
 
 import argparse
+import os
 import statistics
 import tempfile
 import time
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest.mock import patch
 
 import napari
 import numpy as np
@@ -69,10 +71,12 @@ class Watch:
 def window() -> Iterator[napari.Viewer]:
     viewer = napari.Viewer()
     viewer.window.resize(1366, 768)
-    try:
-        yield viewer
-    finally:
-        viewer.close()
+    # The edits are saved as a user's would be, but not among theirs.
+    with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, NNSEG_DATA=folder):
+        try:
+            yield viewer
+        finally:
+            viewer.close()
 
 
 def _timed(dock: Any, action: Callable[[], object]) -> Times:

@@ -76,7 +76,7 @@ def annotate(
     for id in () if document.classes else (1, 2):
         document.put_class(default_class(id))
     if document is not image:  # The marks that it came with are no edit.
-        document.past.clear()
+        document.forget_history()
     return Viewer(Storage(document, name), bool(live), height)
 
 

@@ -81,7 +81,7 @@ def as_study(
     setup = document.setup
     study.configure(setup.method, **setup.values())
     study.use_model(setup.model, setup.model_name)
-    study.past.clear()
+    study.forget_history()
     return study, names
 
 

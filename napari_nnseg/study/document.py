@@ -225,6 +225,11 @@ class Document:
                 self.past.append(step)
                 self.future.clear()
 
+    def forget_history(self) -> None:
+        """Nothing that was done so far can be undone."""
+        for steps in (self.past, self.future, self._step or {}):
+            steps.clear()
+
     def undo(self) -> set[Part]:
         """Take back the last edit of classes or of what is drawn, and return its parts."""
         return self._replay(self.past, self.future)

@@ -3,9 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from functools import partial
 from itertools import count
-from pathlib import Path
 from typing import Any, ClassVar
 from weakref import WeakValueDictionary
 
@@ -28,16 +26,14 @@ from ..study.results import training_of
 from ..study.study import Study
 from .gui_thread import dispatcher
 from .image_layers import ImageLayers
-from .keys import Keys
-from .layers.marks import DIMS, LEGEND, MarkLayer
-from .layers.pairing import image_named_like
-from .layers.shape_marks import ShapeMarks, annotations_in
+from .layers.marks import MarkLayer
+from .layers.pairing import owner_of
+from .layers.shape_marks import ShapeMarks
 from .layers.source import OUTPUT, Source, set_visible
 from .session import Session
 
 # In milliseconds. Outlines are redrawn once the wheel rests, since hundreds take a moment.
 _ZOOM_PAUSE = 80
-CLASS_KEYS = "123456789"
 
 
 class Workspace:
@@ -47,6 +43,8 @@ class Workspace:
     changed = Signal()
     #: Undo has changed the image of this name, which has no layers.
     wanted = Signal(str)
+    #: A dock is about to look for an image and its marks.
+    joining = Signal()
 
     _by_viewer: ClassVar[WeakValueDictionary[int, "Workspace"]] = WeakValueDictionary()
 
@@ -70,23 +68,12 @@ class Workspace:
         self.all_images = True
         #: The open docks that have a class list.
         self.drawers: set[object] = set()
-        self._arrived: list[layers.Layer] = []
-        undoing = {
-            "Control-Z": partial(self._replay, "undo"),
-            "Control-Shift-Z": partial(self._replay, "redo"),
-        }
-        # All nine, whatever the number of classes: napari's own 3 deletes the selected shapes.
-        numbers = {key: partial(self._press, at) for at, key in enumerate(CLASS_KEYS)}
-        self._layer_keys = Keys(
-            {key: self._guarded(each) for key, each in (numbers | undoing).items()}
-        )
-        others = undoing | {"O": self.session.next_look, "C": self.correct}
-        self._viewer_keys = Keys({key: self._guarded(each) for key, each in others.items()})
-        self.session.shown.connect(self._bind_keys)
-        self._editing = False
+        #: What serves this workspace for as long as it lives, once a dock has set that up.
+        self.helpers: list[object] = []
+        self.is_editing = False
         events = viewer.layers.events
         # napari holds a lambda strongly and a method weakly: this lives as long as the viewer.
-        events.inserted.connect(lambda event: self._on_inserted(event.value))
+        events.inserted.connect(lambda: self.changed.emit())
         events.removing.connect(self._before_removal)
         events.removed.connect(self._on_removed)
         events.renamed.connect(lambda: self.changed.emit())
@@ -118,7 +105,7 @@ class Workspace:
         return None if (layer := self.likely_image()) is None else self.source_of(layer)
 
     def source_of(self, layer: layers.Image) -> Source:
-        known = self._known(layer)
+        known = self.opened_as(layer)
         return known.source if known else Source(self.viewer, layer)
 
     def use_document(self, document: Document) -> None:
@@ -177,36 +164,36 @@ class Workspace:
         with self.editing():
             if self.study:
                 return
-            self._pair_marks(self.markable())
+            self.joining.emit()
             if self.current is None:
-                self._select_likely()
+                self.select_likely()
             elif self.marks is None:
                 self._find_marks(self.current)
 
     def leave(self, dock: object) -> None:
         self.drawers.discard(dock)
-        self._bind_keys()
+        self.changed.emit()
         if not self.drawers:
             self.session.cancel()
 
     def select(self, layer: layers.Image, annotations: Annotations | None = None) -> None:
         """Work on this image. ``annotations`` are for one that is new to the docks."""
-        previous, known = self.current, self._known(layer)
+        previous, known = self.current, self.opened_as(layer)
         if self.study and known is None:
             raise ValueError(f"{layer.name} is not in the study. Drop its file on the Study dock.")
         if previous:
             previous.take_painting()
         with self.editing():
-            self.current = current = known or self._open(Source(self.viewer, layer))
+            self.current = current = known or self.open(layer)
             if current is not previous and len(self.opened) > 1:
                 self.session.cancel()
                 self._bring_forward(current)
             if known is None:
                 self._find_marks(current) if annotations is None else self.new_marks(annotations)
         if known is None:  # What it came with is no edit.
-            self._watch(current)
+            self.keep_safe(current)
             if len(self.opened) == 1:
-                self.document.past.clear()
+                self.document.forget_history()
         self.choose(self.class_id)
 
     def new_marks(self, annotations: Annotations | None = None, strokes: bool = False) -> None:
@@ -230,7 +217,7 @@ class Workspace:
         """Draw with this class, or else the first, with the tool in hand."""
         self.class_id = id
         self._announce()
-        if (labels := self._labels()) is not None and self.viewer.layers.selection.active is labels:
+        if (labels := self.labels) is not None and self.viewer.layers.selection.active is labels:
             labels.selected_label = self.class_id
             labels.mode = labels.mode if labels.mode in ("polygon", "fill") else "paint"
         elif self.marks:
@@ -239,7 +226,7 @@ class Workspace:
 
     def correct(self) -> None:
         """Take the brush to the labels; or if it is there, go back to marking."""
-        if (labels := self._labels()) is None:
+        if (labels := self.labels) is None:
             raise ValueError(
                 "There are no labels to paint on. Of a slide, draw shapes and make corrections "
                 "of them, under More in the Study dock."
@@ -268,18 +255,18 @@ class Workspace:
     @contextmanager
     def editing(self, announce: bool = True) -> Iterator[None]:
         """What is done inside is one step of undo, and gives one new result."""
-        outermost, self._editing = not self._editing, True
+        outermost, self.is_editing = not self.is_editing, True
         try:
             with self.document.one_step():
                 yield
         finally:
-            self._editing = not outermost
+            self.is_editing = not outermost
             if announce:
                 self.edit()
 
     def edit(self) -> None:
         """Say that a result would now be different."""
-        if not self._editing:
+        if not self.is_editing:
             self._announce()
             if self.drawers:
                 self.session.outdate()
@@ -302,21 +289,17 @@ class Workspace:
         if self.marks:
             self.marks.choose(self.class_id)
             self.marks.chosen.connect(self.choose, unique=True)
-        self._bind_keys()
         self.changed.emit()
 
-    def _labels(self) -> layers.Labels | None:
+    @property
+    def labels(self) -> layers.Labels | None:
         """The current image's layer of labels, if it can be painted on."""
         overlay = self.current.overlays.get(LABELS) if self.current else None
         return overlay.layer if overlay and overlay.paintable else None
 
-    def _bind_keys(self) -> None:
-        marks = self.marks if self.drawers or (self.marks and self.marks.ours) else None
-        keyed = (marks and marks.layer, self._labels())
-        self._layer_keys.bind_to([layer for layer in keyed if layer is not None])
-        self._viewer_keys.bind_to([self.viewer] if self.drawers else [])
+    def guarded(self, action: Callable[[], object]) -> Callable[[], None]:
+        """``action``, with any complaint shown in the docks."""
 
-    def _guarded(self, action: Callable[[], object]) -> Callable[[], None]:
         def call() -> None:
             try:
                 action()
@@ -325,32 +308,36 @@ class Workspace:
 
         return call
 
-    def _replay(self, way: str) -> None:
-        """Undo or redo, and go to the image that it changed."""
+    def undo(self) -> None:
+        self._replay(self.document.undo)
+
+    def redo(self) -> None:
+        self._replay(self.document.redo)
+
+    def _replay(self, step: Callable[[], set[Part]]) -> None:
+        """Take the step, and go to the image that it changed."""
         if self.marks and self.marks.drawing:
             return
         if self.current:
             self.current.take_painting()
-        names = {part.image for part in getattr(self.document, way)()} - {""}
+        names = {part.image for part in step()} - {""}
         if names and not (self.current and self.current.name in names):
             known = [each for each in self.opened if each.name in names]
             self.select(known[0].source.layer) if known else self.wanted.emit(min(names))
 
-    def _press(self, position: int) -> None:
-        if position <= len(classes := self.document.classes):
-            self.choose(classes[position].id if classes[position:] else self.document.add_class())
-
     def _layers(self, *kinds: Any) -> list[layers.Layer]:
         return [e for e in self.viewer.layers if isinstance(e, kinds) and OUTPUT not in e.metadata]
 
-    def _open(self, source: Source) -> ImageLayers:
+    def open(self, layer: layers.Image) -> ImageLayers:
+        """Take an image into the document, without working on it."""
+        source = Source(self.viewer, layer)
         names = (source.layer.name + f" ({number})" * (number > 1) for number in count(1))
         name = next(name for name in names if name not in self.document.images)
         self.document.attach(name, source.image)
         self.opened.append(ImageLayers(source, self.document, name, self.edit, self.fail))
         return self.opened[-1]
 
-    def _select_likely(self) -> None:
+    def select_likely(self) -> None:
         if not self.study and (layer := self.likely_image()) is not None:
             self.select(layer)
 
@@ -363,7 +350,7 @@ class Workspace:
             if (
                 layer in free
                 and isinstance(layer, layers.Shapes)
-                and self._owner(layer) in (None, image.source.layer)
+                and owner_of(layer, self.viewer.layers) in (None, image.source.layer)
             ):
                 marks = ShapeMarks(layer)
                 found = layer if marks.ours or len(marks.legend) > 1 else found
@@ -385,72 +372,11 @@ class Workspace:
             for layer in each.companions():
                 set_visible(layer, each is image)
 
-    def _on_inserted(self, layer: layers.Layer) -> None:
-        # A file or a sample may bring several layers, one after the other.
-        if self.drawers and OUTPUT not in layer.metadata and not self._editing:
-            self._arrived.append(layer)
-            QTimer.singleShot(0, self._take_arrivals)
-        self.changed.emit()
-
-    def _take_arrivals(self) -> None:
-        arrived, self._arrived = self._arrived, []
-        if arrived:
-            self._guarded(partial(self._take, arrived))()
-
-    def _take(self, arrived: list[layers.Layer]) -> None:
-        # Marks may have been opened before their image.
-        waiting = [e for e in self.markable() if e in arrived or self._owner(e) in arrived]
-        self._pair_marks(waiting)
-        current = self.marks and self.marks.layer
-        # A file of shapes with no classes holds regions, and not marks.
-        classed = [e for e in self.markable() if e in arrived and e.metadata.get(LEGEND)]
-        marks = [each for each in classed if DIMS in each.metadata and each is not current]
-        images = [each for each in self.images() if each in arrived]
-        # Follow a file that is opened, or marks would go on the image that it covers.
-        opened = [e for e in images if e.visible and (marks or e.source.path or self._known(e))]
-        if opened:
-            self.select(opened[-1])
-        elif self.current is None:
-            self._select_likely()
-        # Marks that there are stay. The new layer can be chosen, as marks or as regions.
-        elif marks and self.current.name not in self.document.marked():
-            own = [e for e in marks if self._owner(e) in (None, self.current.source.layer)]
-            for layer in own[-1:]:
-                self.use_marks(layer)
-
-    def _pair_marks(self, candidates: list[layers.Layer]) -> None:
-        """Give each image that has no marks the open file of them that is named like it."""
-        for layer in () if self.study else candidates:
-            if not (isinstance(layer, layers.Shapes) and layer.metadata.get(LEGEND)):
-                continue
-            if not isinstance(owner := self._owner(layer), layers.Image):
-                continue
-            known = self._known(owner)
-            if known and known.name in self.document.marked():
-                continue
-            with self.editing():
-                # It may have been read before its image, and so laid on another.
-                image = known or self._open(Source(self.viewer, owner))
-                placed, name = image.new_layer(annotations_in(layer)), layer.name
-                self.viewer.layers.remove(layer)
-                self.viewer.layers.append(placed)
-                placed.name = name
-                image.use_marks(placed)
-                image.read_marks()
-                set_visible(placed, image is self.current or self.current is None)
-            if known is None:
-                self._watch(image)
-            if image is self.current:
-                self.choose(self.class_id)
-
-    def _owner(self, layer: layers.Layer) -> layers.Image | Path | None:
-        path = layer.source.path
-        return image_named_like(path, self.viewer.layers) if path else None
-
-    def _known(self, layer: layers.Layer) -> ImageLayers | None:
+    def opened_as(self, layer: layers.Layer) -> ImageLayers | None:
         return next((each for each in self.opened if layer in each.source.channels), None)
 
-    def _watch(self, image: ImageLayers) -> None:
+    def keep_safe(self, image: ImageLayers) -> None:
+        """Save its edits from now on."""
         if self.autosave:
             self.autosave.recognised.connect(self._announce, unique=True)
             self.autosave.watch(image.name, dispatcher())

@@ -36,7 +36,8 @@ def test_two_views_of_a_huge_image_each_get_their_own_part(annotate):
     source = Halves()
     shapes = [Shape.rectangle(100, 100, 40, 40, 1), Shape.rectangle(15_000, 100, 40, 40, 2)]
     viewer, browser = annotate(source, live=False)
-    assert source.read == 0 and not viewer.get_state()["_scene"]["quickOverview"]
+    # Only the square by which unsaved work is recognised.
+    assert source.read <= 512**2 and not viewer.get_state()["_scene"]["quickOverview"]
     browser.look([0, 0, 256, 256], view="one")
     browser.look([19_488, 19_488, 20_000, 20_000], step=2, view="two")
     viewer.annotations = shapes

@@ -38,7 +38,7 @@ def test_ordinary_forms_give_the_same_columns(tmp_path, content):
 
 
 def test_decimal_commas_and_hard_spaces(tmp_path):
-    columns, _ = read(tmp_path, "image;dose;count;group\n01;1,5;1,234;wild\xa0type\né;2;5;\n")
+    columns, _ = read(tmp_path, "image;dose;cells;group\n01;1,5;1,234;wild\xa0type\né;2;5;\n")
     assert [list(each.values()) for each in columns.values()] == [
         ["1.5", "2"],
         ["1,234", "5"],

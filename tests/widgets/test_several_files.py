@@ -194,11 +194,9 @@ def test_one_key_steps_through_fill_outlines_and_none(viewer):
     assert seen == [(True, True), (False, False), (True, False)]
 
 
-def test_labels_that_arrive_before_a_zoom_is_drawn_raise_no_warning_in_qt(viewer, qtlog):
+def test_new_labels_leave_every_row_of_the_layer_list_valid(viewer):
+    """Or Qt warns of an "invalid range in dataChanged()" if napari redraws meanwhile."""
+    inserted = []
+    viewer.layers.events.inserting.connect(lambda e: inserted.append(len(viewer.layers) - e.index))
     dock = user.started(viewer)
-    user.on_screen(viewer, dock)
-    # As when the dock has just taken its share of the window.
-    viewer.layers.events.inserting.connect(lambda: setattr(viewer.scene.camera, "zoom", 1.234))
-    dock.show_uncertainty.value = True
-    assert viewer.layers.index(user.shown(user.settle(dock), "uncertainty")) == 2
-    assert not [each.message for each in qtlog.records if "dataChanged" in each.message]
+    assert inserted == [0, 0, 0] and viewer.layers.index(user.shown(dock)) == 1

@@ -196,6 +196,15 @@ def test_regions_and_the_pixel_size_are_saved_with_the_image(viewer, dock, study
     ]
 
 
+def test_a_file_of_regions_opened_on_an_unmarked_image_teaches_nothing(viewer, dock, tmp_path):
+    dock.step(1)
+    tumour = nnseg.Annotations(MARKS.shapes[:1], [nnseg.LabelClass(1, "Tumor", "#ff0000")])
+    nnseg.write_annotations(tmp_path / "parts.geojson", tumour)
+    (layer,) = viewer.open(tmp_path / "parts.geojson", plugin="napari-nnseg")
+    user.settle(dock).regions.value = layer
+    assert (dock.study.marked(), dock.study.regions("b.tif").classes) == (["a.tif"], tumour.classes)
+
+
 def test_typed_axes_are_saved_with_the_image(viewer, tmp_path):
     tifffile.imwrite(
         tmp_path / "film.tif", np.stack([*IMAGES.values()] * 2), metadata={"axes": "ZYX"}

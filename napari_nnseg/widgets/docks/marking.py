@@ -2,9 +2,11 @@
 
 from napari import Viewer
 
+from ..arrivals import Arrivals
 from ..panels.class_list import ClassList
 from ..panels.inputs import Inputs
 from ..panels.recovery import RecoveryOffer
+from ..shortcuts import Shortcuts
 from .dock import Dock
 
 
@@ -13,6 +15,8 @@ class MarkingDock(Dock):
 
     def __init__(self, napari_viewer: Viewer) -> None:
         super().__init__(napari_viewer)
+        if not self.workspace.helpers:
+            self.workspace.helpers += Arrivals(self.workspace), Shortcuts(self.workspace)
         self.inputs = Inputs(self.workspace, self.status, self.field)
         self.classes = ClassList(self.workspace, self.status)
         self.recovery = RecoveryOffer(self.workspace, self.status)

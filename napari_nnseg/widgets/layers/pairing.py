@@ -41,6 +41,13 @@ def image_named_like(
     return best[0] if len(best) == 1 else None
 
 
+def owner_of(
+    layer: layers.Layer, viewer_layers: Sequence[layers.Layer]
+) -> layers.Image | Path | None:
+    """As `image_named_like`, for the file that a layer was opened from."""
+    return image_named_like(layer.source.path, viewer_layers) if layer.source.path else None
+
+
 def _likeness(marks: str, image: str) -> tuple[int, bool] | None:
     """How many words the names begin with alike, and whether those are all of the image's."""
     words, own = (re.findall(r"[^\W_]+", name.casefold()) for name in (marks, image))

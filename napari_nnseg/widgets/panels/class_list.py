@@ -15,7 +15,8 @@ from superqt.utils import signals_blocked
 
 from ...data.annotations import Annotations
 from ..layers.shape_marks import ShapeMarks
-from ..workspace import CLASS_KEYS, Workspace
+from ..shortcuts import CLASS_KEYS
+from ..workspace import Workspace
 from . import dialogs
 from .layout import TICK_BOXES, button, check_state, column, row
 from .status import Status

@@ -1,0 +1,38 @@
+"""The keys for classes, undo, corrections and the look of the labels."""
+
+from functools import partial
+
+from .keys import Actions, Keys
+from .workspace import Workspace
+
+CLASS_KEYS = "123456789"
+
+
+class Shortcuts:
+    def __init__(self, workspace: Workspace) -> None:
+        self.workspace = workspace
+        undoing: Actions = {"Control-Z": workspace.undo, "Control-Shift-Z": workspace.redo}
+        # All nine, whatever the number of classes: napari's own 3 deletes the selected shapes.
+        numbers = {key: partial(self._choose, at) for at, key in enumerate(CLASS_KEYS)}
+        others: Actions = {"O": workspace.session.next_look, "C": workspace.correct}
+        self._on_layers, self._on_viewer = (
+            Keys({key: workspace.guarded(action) for key, action in {**undoing, **own}.items()})
+            for own in (numbers, others)
+        )
+        workspace.changed.connect(self._bind)
+        workspace.session.shown.connect(self._bind)
+
+    def _bind(self) -> None:
+        """A user's own layer gets napari's keys back when the last dock closes."""
+        workspace, marks = self.workspace, self.workspace.marks
+        keyed = marks.layer if marks and (workspace.drawers or marks.ours) else None
+        self._on_layers.bind_to([each for each in (keyed, workspace.labels) if each is not None])
+        self._on_viewer.bind_to([workspace.viewer] if workspace.drawers else [])
+
+    def _choose(self, position: int) -> None:
+        """The first number past the list adds a class."""
+        document = self.workspace.document
+        if position <= len(classes := document.classes):
+            self.workspace.choose(
+                classes[position].id if classes[position:] else document.add_class()
+            )
