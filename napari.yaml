@@ -6,6 +6,9 @@ contributions:
     - id: napari-nnseg.adaptive
       title: "Segment: adaptive"
       python_name: napari_nnseg.widgets.docks:adaptive
+    - id: napari-nnseg.pretrained
+      title: "Segment: pretrained"
+      python_name: napari_nnseg.widgets.docks:pretrained
     - id: napari-nnseg.bpn
       title: "Segment: bpn"
       python_name: napari_nnseg.widgets.docks:bpn
@@ -56,6 +59,7 @@ contributions:
       python_name: napari_nnseg.widgets.samples:textures
   widgets:
     - {command: napari-nnseg.adaptive, display_name: "Segment: adaptive", tabify: true}
+    - {command: napari-nnseg.pretrained, display_name: "Segment: pretrained", tabify: true}
     - {command: napari-nnseg.bpn, display_name: "Segment: bpn", tabify: true}
     - {command: napari-nnseg.cpn, display_name: "Segment: cpn", tabify: true}
     - {command: napari-nnseg.bpn_cpn, display_name: "Segment: bpn-cpn", tabify: true}

@@ -11,9 +11,10 @@ import napari_nnseg as nnseg
 
 from . import peers, protocols
 from .cases import Case, load_cases, mean_iou
+from .dinov2 import train_dinov2
 from .protocols import Learner
 
-FOREST = "forest"
+FOREST, DINOV2 = "forest", "dinov2"
 STUDIES = ("glas", "studies/wsss4luad", "studies/axon_sem")
 MICROSCOPY = ("glas", "isbi2012", "bbbc039", "dsb2018", "wbc", *STUDIES[1:])
 MOSAICS = ("prague", "outex")
@@ -28,6 +29,8 @@ cases_of = cache(load_cases)
 def learner(method: str, seed: int = 0) -> Learner:
     if method == FOREST:
         return lambda cases: peers.train_forest(cases, seed)
+    if method == DINOV2:
+        return train_dinov2
 
     def learn(cases: Sequence[Case]) -> protocols.Labeller:
         images, marks = [case.image for case in cases], [case.marks for case in cases]
@@ -102,7 +105,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="a folder with a subfolder per data set")
     parser.add_argument("--parts", nargs="+", choices=PARTS, default=list(PARTS))
-    parser.add_argument("--methods", nargs="+", default=("adaptive", FOREST))
+    about = f"methods of ours, or the peers {FOREST} and {DINOV2}"
+    parser.add_argument("--methods", nargs="+", default=("adaptive", FOREST), help=about)
     parser.add_argument("--seed", type=int, default=0)
     given = parser.parse_args()
     for part in given.parts:

@@ -12,6 +12,9 @@ from hypothesis import settings
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=30, database=None)
 settings.load_profile("seeded")
 
+# Pretrained features stay in memory, and out of the user's cache folder.
+os.environ["NNSEG_FEATURE_CACHE_GB"] = "0"
+
 IN_CI = os.environ.get("CI", "").lower() == "true"
 
 

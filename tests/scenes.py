@@ -1,12 +1,29 @@
 """Small generated images with known labels."""
 
+import os
+
 import numpy as np
+import pytest
 from scipy import ndimage
 
+from napari_nnseg.core.features.tokens import DINOV2_SMALL
 from napari_nnseg.core.registry import METHODS, method_named
+from napari_nnseg.pipeline.backbone import weights
 
-EVERY_METHOD = list(METHODS)
-SUPERVISED = [name for name in METHODS if method_named(name).supervised]
+
+def _has_weights():
+    try:
+        return weights.at_hand() or bool(weights.content(DINOV2_SMALL))
+    except ValueError:
+        if os.environ.get("CI", "").lower() == "true":
+            raise
+        return False
+
+
+HAS_WEIGHTS = _has_weights()
+needs_weights = pytest.mark.skipif(not HAS_WEIGHTS, reason="needs DINOv2-small, or a network")
+EVERY_METHOD = [name for name in METHODS if HAS_WEIGHTS or name != "pretrained"]
+SUPERVISED = [name for name in EVERY_METHOD if method_named(name).supervised]
 
 
 def discs(shape=(96, 112), channels=None, noise=10, seed=0):
@@ -63,3 +80,15 @@ def nuclei(count=40, seed=0, offset=130):
     marks[:20, :20] = marks[112:128, 134:160] = 1
     marks[34:46, 34:46] = marks[114:126, 194:206] = 2
     return image.clip(0).astype(np.uint16), marks, inside.astype(np.uint8) + 1
+
+
+def weave(seed=0, shape=(288, 352)):
+    """Broad bands of coarse and fine grain, equally bright, as uint8; marks, and the truth."""
+    rng, (y, x) = np.random.default_rng(seed), np.indices(shape)
+    truth = ((x + y // 4) // 176 % 2 + 1).astype(np.uint8)
+    coarse, fine = (ndimage.gaussian_filter(rng.normal(0, 1, shape), s) for s in (2.5, 1.2))
+    image = 128 + 30 * np.where(truth == 1, coarse / coarse.std(), fine / fine.std())
+    marks = np.zeros(shape, np.uint8)
+    marks[20:70, 30:80] = marks[190:240, 40:90] = 1
+    marks[30:80, 220:270] = marks[200:250, 190:240] = 2
+    return image.clip(0, 255).astype(np.uint8), marks, truth

@@ -43,6 +43,7 @@ def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
 def run(arguments: Namespace) -> None:
     from ..io.results.exports import check_target
     from ..io.results.outputs import write_outputs
+    from ..pipeline.backbone.sharing import send_weights
     from ..pipeline.prediction.prediction import output_kind
     from ..study.batch.cluster import active_cluster
 
@@ -60,6 +61,7 @@ def run(arguments: Namespace) -> None:
     measuring = tabulating.measuring(arguments, bool(arguments.areas))
     with flags.connected(arguments), active_cluster() as cluster:
         model = learn(arguments, [image], [marks])
+        send_weights(model.fitted)
         prediction = model.on(image, within=within)
         check_target(output, overwrite, prediction.layout(arguments.result))
         if arguments.save_model:

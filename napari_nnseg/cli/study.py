@@ -142,15 +142,17 @@ def _run(study: "Study", arguments: Namespace) -> int:
 
 
 def _review(study: "Study", _arguments: Namespace) -> int:
-    from ..study.wording import held_out_text
+    from ..study.wording import held_out_text, offer_text
 
     with progress_bar("Labelling") as progress:
         table = study.review(progress)
     show_table(table.drop(columns=["shares", "error"]))
     for error in table.error.dropna():
         complain(error)
-    if study.marked() and (text := held_out_text(study.held_out(), study.classes)):
+    if study.marked() and (text := held_out_text(scores := study.held_out(), study.classes)):
         say(text)
+        if offer := offer_text(scores, study.setup.method):
+            say(f"{offer} For both scores, review after: nnseg study set STUDY --method pretrained")
     if name := study.suggest():
         say(f"Mark {name} next.")
     return int(table.error.notna().any())

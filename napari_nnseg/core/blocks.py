@@ -1,9 +1,9 @@
 """The pieces of an image that a method is given, to learn from and to label."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,21 @@ class Extractor(Protocol[Features]):
 
     def features(self, pixels: Floats) -> Features:
         """An array or a tuple of arrays, from (channels, rows, columns)."""
+
+
+class Encoder(Protocol):
+    """A frozen dataclass that gives a picture's features by a pretrained network."""
+
+    @property
+    def weights(self) -> str:
+        """The SHA-256 of the network's file."""
+
+    def encoded(self, network: Any, picture: Array) -> Array:
+        """Depends only on the fields and on the picture."""
+
+
+#: Finds an encoder's network, and gives the features of each picture. It reports the share done.
+Backbone = Callable[[Encoder, Sequence[Array], Callable[[float], None] | None], list[Array]]
 
 
 class Context(NamedTuple):
@@ -54,11 +69,14 @@ class Block:
         The rows and columns to label, with explicit starts and stops. Need not be aligned.
     cache : callable
         Gives an extractor's features of some pixels, from memory if it can.
+    backbone : callable
+        Runs pretrained networks, which only the caller can read from their files.
     """
 
     pixels: Floats
     inner: Window
     cache: Callable[[Extractor, Floats], Any] | None = field(default=None, kw_only=True)
+    backbone: Backbone | None = field(default=None, kw_only=True)
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -79,6 +97,24 @@ class Block:
             What the extractor gives. It may be shared through the cache, so never change it.
         """
         return self.cache(extractor, self.pixels) if self.cache else extractor.features(self.pixels)
+
+    def trimmed(self, context: Context) -> tuple[Self, Window]:
+        """With no more than this context, whose alignment must divide the block's own.
+
+        Returns
+        -------
+        block : Block
+        window : Window
+            Where that lies in this block.
+        """
+        kept, inner, (margin, step) = [], [], context
+        for span, size in zip(self.inner, self.pixels.shape[1:], strict=True):
+            start = max((span.start - margin) // step * step, 0)
+            kept.append(slice(start, min(-(-(span.stop + margin) // step) * step, size)))
+            inner.append(slice(span.start - start, span.stop - start))
+        pixels = np.ascontiguousarray(self.pixels[:, *kept])
+        pixels.flags.writeable = False
+        return replace(self, pixels=pixels, inner=(inner[0], inner[1])), (kept[0], kept[1])
 
     def padded(self, radius: int) -> Floats:
         """The inner pixels and exactly ``radius`` more on each side, mirrored past the image.

@@ -16,6 +16,18 @@ from .outputs import OutputKind
 Progress = Callable[[float], None]
 
 
+class NotKept(Exception):
+    """Pretrained features would have to be computed, and the caller did not want to wait.
+
+    Attributes
+    ----------
+    stand_in : Method or None
+        Out of `Method.fit`: what was learned without them, to show in the meantime.
+    """
+
+    stand_in: "Method | None" = None
+
+
 class Extra(NamedTuple):
     """A result beside labels and probabilities."""
 
@@ -133,6 +145,15 @@ class Method(ABC):
     def context(self) -> Context:
         """What a block needs around the pixels to label; by default nothing."""
         return Context()
+
+    @property
+    def needed_weights(self) -> str | None:
+        """The SHA-256 of the pretrained network that it needs to label; by default none."""
+        return None
+
+    def without_weights(self) -> "Method":
+        """The part of what was learned that needs no pretrained network; by default all."""
+        return self
 
     @abstractmethod
     def classify(self, block: Block) -> tuple[Integers, Floats]:

@@ -5,9 +5,12 @@ from importlib import import_module
 from .method import Method
 
 DEFAULT_METHOD = "adaptive"
+#: The one method that needs a download.
+PRETRAINED = "pretrained"
 
 METHODS = {
     "adaptive": "adaptive:Adaptive",
+    "pretrained": "pretrained:Pretrained",
     "bpn": "bpn:Bpn",
     "cpn": "cpn:Cpn",
     "bpn-cpn": "bpn_cpn:BpnCpn",

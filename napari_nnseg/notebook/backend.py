@@ -198,7 +198,7 @@ class Backend:
                 self._send_marks()
             self._send_study()
 
-    def _on_ready(self, model: Model, canvas: Canvas) -> None:
+    def _on_ready(self, model: Model | None, canvas: Canvas) -> None:
         self.document.latest_model = model
         canvas.correct(self.document.corrections(self.name))
 

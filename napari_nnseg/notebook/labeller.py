@@ -7,7 +7,7 @@ from typing import Any
 from ..pipeline.live import controller as live
 from ..pipeline.live.canvas import Canvas
 from ..pipeline.model.model import Model
-from ..study.wording import held_out_text, unfamiliar_text
+from ..study.wording import held_out_text, offer_text, unfamiliar_text
 from .messages import Message, Send
 from .overlays import Overlays, Viewport
 
@@ -23,8 +23,8 @@ class Labeller:
     messages on another thread than the cells'.
     """
 
-    def __init__(self, send: Send, ready: Callable[[Model, Canvas], None]) -> None:
-        """``ready`` is given each new model and its canvas, before anything is shown of them."""
+    def __init__(self, send: Send, ready: Callable[[Model | None, Canvas], None]) -> None:
+        """``ready`` is given each new canvas before it is shown, and its model unless a draft's."""
         self._on_ready = ready
         self.lock = threading.Condition()
         self.overlays = Overlays(send)
@@ -112,11 +112,12 @@ class Labeller:
                 self._remarks = {}
                 self._unserved = list(self.overlays.viewports)
                 (canvas,) = event.canvases.values()
-                assert self._controller.model
                 self._on_ready(self._controller.model, canvas)
                 self.overlays.show(canvas, self.revision)
             case live.Painted():
                 self.overlays.refresh()
+            case live.Drafted():
+                self.overlays.refresh(partial=True)
             case live.Shown(complete):
                 self._complete = complete
                 self.overlays.refresh(partial=True)
@@ -133,6 +134,7 @@ class Labeller:
                     self._remarks["scores"] = held_out_text(
                         scores, self._ready.prediction.model.classes
                     )
+                self._remarks["offer"] = offer_text(scores, self._ready.prediction.model.method)
                 self._report_result(
                     accuracy={str(id): each for id, each in scores.accuracy.items()}
                 )
@@ -165,7 +167,8 @@ class Labeller:
         ]
         found = model.classes if model.fitted.own_classes() else ()
         legend = found if len(found) <= _LEGEND_CLASSES else ()
-        self._report("ready", " ".join(notes), found=legend, **more)
+        offer = bool(self._remarks.get("offer"))
+        self._report("ready", " ".join(notes), found=legend, offer=offer, **more)
 
     def _report(self, state: str, text: str, **more: Any) -> None:
         status = {"type": "status", "state": state, "text": text, "revision": self.revision, **more}

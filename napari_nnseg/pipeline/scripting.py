@@ -47,7 +47,8 @@ def train(
         An array of class ids is shaped like the image without its channels; 0 is unmarked. A class
         id or `LabelClass` marks a whole image. Optional for ``kohonen``, ``svd`` and ``edges``.
     method : str
-        ``adaptive``, ``bpn``, ``cpn``, ``bpn-cpn``, ``kohonen``, ``svd``, ``edges`` or ``trace``.
+        ``adaptive``, ``pretrained``, ``bpn``, ``cpn``, ``bpn-cpn``, ``kohonen``, ``svd``,
+        ``edges`` or ``trace``.
     axes : str
         Such as "CYX" or "TZYX". Not needed for grey or RGB pictures, or if the image declares them.
     seed : int

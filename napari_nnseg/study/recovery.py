@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import os
 import shutil
 import time
 import uuid
@@ -14,7 +13,6 @@ from threading import Thread
 from typing import NamedTuple
 
 import numpy as np
-import platformdirs
 from psygnal import Signal
 
 from ..data.annotations import Annotations
@@ -23,6 +21,7 @@ from ..io.annotations.files import read_annotations, write_annotations
 from ..pipeline.atomic import replacing
 from ..pipeline.errors import message_for
 from ..pipeline.live.runner import Dispatch
+from ..pipeline.user_data import data_folder
 from .document import Document
 from .parts import CLASSES, CORRECTIONS, MARKS, SETUP, Part, is_empty, shape_key
 from .setup import Setup
@@ -35,9 +34,7 @@ _KINDS = MARKS, CORRECTIONS
 
 
 def recovery_folder() -> Path:
-    """``NNSEG_DATA`` in the environment takes the place of the user's data folder."""
-    home = os.environ.get("NNSEG_DATA") or platformdirs.user_data_dir("napari-nnseg", False)
-    return Path(home, "unsaved")
+    return data_folder() / "unsaved"
 
 
 def fingerprint(image: Image) -> str:

@@ -194,7 +194,8 @@ class Study(SavedDocument):
         -------
         HeldOut
             By class id, the ``accuracy`` and the ``share_error``, from 0 to 1. With marks on
-            several images, whole images are left out, and ``by_image`` is set.
+            several images, whole images are left out, and ``by_image`` is set. With
+            ``pretrained``, ``without_weights`` has the scores of ``adaptive`` alone.
         """
         results = Results(self)
 
@@ -204,9 +205,13 @@ class Study(SavedDocument):
 
         if self.setup.model:
             return HeldOut({}, {}, False)
-        *scores, by_image = Cached(self.folder, "", "scores.json", results.model_key).value(score)
-        accuracy, share_error = ({int(id): each[id] for id in each} for each in scores)
-        return HeldOut(accuracy, share_error, by_image)
+
+        def restored(saved: list[Any]) -> HeldOut:
+            accuracy, share_error = ({int(id): each[id] for id in each} for each in saved[:2])
+            plain = saved[3] if len(saved) > 3 else None
+            return HeldOut(accuracy, share_error, saved[2], plain and restored(plain))
+
+        return restored(Cached(self.folder, "", "scores.json", results.model_key).value(score))
 
     def report(
         self,

@@ -30,10 +30,11 @@ def labelled(results: Results, progress: Progress | None) -> Iterator[tuple[str,
     study = results.study
     if not (names := study.images):
         raise ValueError("The study has no images. Add some.")
+    model = None
     if len(study.approved()) < len(names):
         results.checking = part_of(progress, 0, 0)
-        _ = results.model
-    with active_cluster() as cluster:
+        model = results.model
+    with active_cluster(model) as cluster:
         if cluster:
             results.label_small_ones(names, cluster, part_of(progress, 0, 0.5))
             progress = part_of(progress, 0.5, 1)

@@ -153,6 +153,9 @@ class Session:
                     overlays[MOSAIC].paint(tile, values)
                 if not self._timer.isActive():
                     self._timer.start(_PATIENCE)
+            case live.Drafted():
+                self.up_to_date = False
+                self._show()
             case live.Shown():
                 self.up_to_date = not self.stale
                 self._show()

@@ -14,7 +14,7 @@ from distributed import Client, LocalCluster, get_task_stream
 
 import napari_nnseg as nnseg
 from napari_nnseg.cli import main
-from tests.scenes import discs
+from tests.scenes import discs, needs_weights, weave
 
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
 
@@ -147,3 +147,16 @@ def test_cancelling_leaves_nothing_on_the_cluster(model, studies, client, tmp_pa
         time.sleep(0.02)
     assert not any(client.processing().values()) and not list(tmp_path.rglob("*.part"))
     assert not [each for each in caplog.records if each.levelname == "ERROR"]
+
+
+@needs_weights
+def test_workers_with_no_weights_of_their_own_are_sent_them(client, tmp_path):
+    image, marks, _ = weave()
+    model = nnseg.train(image, marks, "pretrained")
+    client.run(lambda: os.environ.update(NNSEG_WEIGHTS=str(tmp_path)))
+    tifffile.imwrite(tmp_path / "a.tif", image)
+    nnseg.predict_files(model, [tmp_path / "a.tif"], tmp_path / "out")
+    (labels,) = (tmp_path / "out").glob("a*.tif")
+    assert model.fitted.probe and np.array_equal(tifffile.imread(labels), model.predict(image))
+    other = weave(seed=1)[0]
+    assert np.array_equal(model.predict(other, lazy=True).compute(), model.predict(other))

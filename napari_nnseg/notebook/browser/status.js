@@ -10,6 +10,9 @@ export function statusBar(view) {
   // Two buttons, since one that changed its meaning could do so just before a click.
   const run = button("Run", "Train and label", () => link.send("run"));
   const cancel = button("Cancel", "Stop training and labelling", () => link.send("cancel"));
+  const offer = button("Try pretrained", "Switch to it, and show both scores", () =>
+    link.send("settings", { method: "pretrained", live: true }),
+  );
   const progress = element("progress", { max: 1 });
   const text = element("span", { role: "status" });
 
@@ -24,6 +27,7 @@ export function statusBar(view) {
       textContent: complaint || news,
       className: complaint || status.state === "error" ? "nnseg-error" : "",
     });
+    update(offer, { hidden: !status.offer });
     update(cancel, { disabled: !working });
     update(progress, { value: status.share ?? 0, hidden: !working });
   });
@@ -34,6 +38,7 @@ export function statusBar(view) {
     element("label", { title: "Train again after every edit" }, live, "Live"),
     element("div", { className: "nnseg-group" }, run, cancel),
     text,
+    offer,
     progress,
     element("small", { title: "The image's axes. To change them, pass axes=." }, view.scene.title),
   );

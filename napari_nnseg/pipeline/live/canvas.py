@@ -48,6 +48,8 @@ class Canvas:
         self.result = result or prediction.tiled(output)
         self.layout = self.result.layout
         self._tiles: deque[tuple[Tile, NDArray[Any]]] = deque()
+        #: From a stand-in. They are read like the others, but still count as missing.
+        self._drafts: deque[tuple[Tile, NDArray[Any]]] = deque()
         self._bytes = 0
         self._lock = threading.Lock()
         self.frozen = frozen
@@ -71,22 +73,27 @@ class Canvas:
         height, width = (-(-size // step) for size in self.prediction.plane_shape)
         return Marks(corrections, self.prediction.image, (height, width))
 
-    def add(self, tile: Tile, values: NDArray[Any]) -> None:
+    def add(self, tile: Tile, values: NDArray[Any], draft: bool = False) -> None:
         with self._lock:
-            self._tiles.append((tile, values))
+            for at in reversed([at for at, each in enumerate(self._drafts) if each[0] == tile]):
+                self._bytes -= self._drafts[at][1].nbytes
+                del self._drafts[at]
+            (self._drafts if draft else self._tiles).append((tile, values))
             self._bytes += values.nbytes
-            while self._bytes > MAX_BYTES and len(self._tiles) > 1:
-                self._bytes -= self._tiles.popleft()[1].nbytes
+            while self._bytes > MAX_BYTES and len(self._drafts) + len(self._tiles) > 1:
+                self._bytes -= (self._drafts or self._tiles).popleft()[1].nbytes
 
-    def tiles(self, plane: Plane) -> list[tuple[Window, NDArray[Any]]]:
+    def tiles(self, plane: Plane, drafts: bool = False) -> list[tuple[Window, NDArray[Any]]]:
+        """Drafts come first, so that the others are laid over them."""
         with self._lock:
-            return [(tile.window, values) for tile, values in self._tiles if tile.plane == plane]
+            held = (*(self._drafts if drafts else ()), *self._tiles)
+            return [(tile.window, values) for tile, values in held if tile.plane == plane]
 
     def read(self, tile: Tile, step: int = 1, depths: Any = slice(None)) -> NDArray[Any]:
         """(depths, rows, columns) of every ``step``-th pixel; 0 where nothing is computed yet."""
         size = (-(-side // step) for side in shape_of(tile.window))
         result = np.zeros((len(np.arange(self.layout.depth)[depths]), *size), self.layout.dtype)
-        for window, values in self.tiles(tile.plane):
+        for window, values in self.tiles(tile.plane, drafts=True):
             if not area(overlap(window, tile.window)):
                 continue
             shared = relative(overlap(window, tile.window), tile.window)

@@ -4,16 +4,17 @@ import math
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from typing import Any, NamedTuple
 
 from numpy.typing import NDArray
 
 from ...core.blocks import Window
-from ...core.method import Progress
+from ...core.method import NotKept, Progress
 from ...data.coordinates import rescaled
 from ...data.windows import Tile, area, overlap, whole
+from ..backbone.encoding import CachedBackbone
 from ..errors import message_for
 from ..feature_cache import FeatureCache
 from ..model.model import Model
@@ -22,6 +23,7 @@ from ..tiling.tiles import in_parallel, thread_count
 from ..training.job import NeedsMarks, TrainingJob, prepare
 from ..training.validation import HeldOut, held_out
 from .canvas import Canvas
+from .drafts import IMPATIENT, at_once, using
 from .requests import Request, Training, reused
 from .runner import Dispatch, Run, Runner
 
@@ -36,6 +38,7 @@ SLIDE_PIXELS = 4096**2
 #: A view is filled from its middle, up to this many values.
 VIEW_VALUES = 96_000_000
 _PROGRESS_EVERY = 0.1
+_ENCODING = "Pretrained features"
 
 
 class Working(NamedTuple):
@@ -51,6 +54,8 @@ class Ready(NamedTuple):
     #: All of it will be computed, and not only what is in view.
     whole: bool
     notes: tuple[str, ...]
+    #: It is a stand-in's, for the view only. The model is not trained yet; another `Ready` follows.
+    draft: bool = False
 
 
 class Painted(NamedTuple):
@@ -65,6 +70,10 @@ class Shown(NamedTuple):
 
     #: False where the view holds too much, and only its middle was computed.
     complete: bool
+
+
+class Drafted(NamedTuple):
+    """The view shows a stand-in's result, wholly or in part. `Shown` is still to come."""
 
 
 class Completed(NamedTuple):
@@ -94,7 +103,7 @@ class Failed(NamedTuple):
     needs_marks: bool
 
 
-Event = Working | Ready | Painted | Shown | Completed | Compared | Scored | Idle | Failed
+Event = Working | Ready | Painted | Drafted | Shown | Completed | Compared | Scored | Idle | Failed
 
 
 @dataclass
@@ -172,9 +181,8 @@ class LiveController:
         request = state.request
         if state.model is None:
             assert isinstance(request.source, Training)
-            progress = self._progress(run, "Training")
             state.job = prepare(**vars(request.source), cache=self._cache)
-            state.model = state.job.learn(progress)
+            state.model = self._learned(state, state.job, run)
         if state.ready is None:
             prediction = state.model.on(request.image, within=request.within, cache=self._cache)
             fits, progress = _fits(prediction, request.outputs), self._progress(run, "Labelling")
@@ -200,6 +208,36 @@ class LiveController:
             self._post(state, run, Scored(state.scores))
         run.post(partial(self._listener, Idle()))
 
+    def _learned(self, state: _State, job: TrainingJob, run: Run) -> Model:
+        try:
+            return job.using(IMPATIENT).learn(self._progress(run, "Training"))
+        except NotKept as missing:
+            assert missing.stand_in
+            self._show_stand_in(state, job.model_of(missing.stand_in, lambda _: run.check()), run)
+        return job.using(self._backbone(run)).learn(self._progress(run, _ENCODING))
+
+    def _show_stand_in(self, state: _State, model: Model, run: Run) -> None:
+        request, view = state.request, self._view
+        if request.frozen or not view:
+            return
+        prediction = model.on(request.image, within=request.within, cache=self._cache)
+        canvases = {name: Canvas(prediction, name) for name in request.outputs}
+        ready = Ready(prediction, canvases, _fits(prediction, request.outputs), (), draft=True)
+        self._post(state, run, ready)
+        for canvas, part, _ in _in_view(ready, view):
+            if canvas.output in ONE_PASS:
+                self._paint(state, ready, canvas, [part], view, run)
+        self._announce_draft(run)
+
+    def _announce_draft(self, run: Run) -> None:
+        run.post(partial(self._listener, Drafted()))
+        run.post(partial(self._listener, Working(_ENCODING, 0)))
+
+    def _backbone(self, run: Run) -> CachedBackbone:
+        """One that this run can cancel, and that tells of a download."""
+        stages = cache(partial(self._progress, run))
+        return CachedBackbone(True, run.check, lambda stage, share: stages(stage)(share))
+
     def _post(self, state: _State, run: Run, event: Event) -> None:
         """For results. They outlive a job that a move of the view restarts, but not the request."""
 
@@ -213,20 +251,21 @@ class LiveController:
         """Paint the view, and then the rest. A move of the view loses no tile that was begun."""
         image, everything = ready.prediction.image, whole(ready.prediction.plane_shape)
         while True:
-            state.painting, complete = True, True
-            view = self._view
-            if view and view.plane in set(image.planes()):
-                window = overlap(view.window, whole(image.plane_shape()))
-                window = rescaled(window, image.plane_shape(), ready.prediction.plane_shape)
-                for canvas in ready.canvases.values():
-                    room = area(window) if ready.whole else VIEW_VALUES // canvas.layout.depth
-                    complete = complete and area(window) <= room
-                    self._paint(state, canvas, [Tile(view.plane, _middle(window, room))], view, run)
+            state.painting, view = True, self._view
+            parts = _in_view(ready, view)
+            if ready.prediction.model.fitted.needed_weights:
+                for canvas, part, _ in parts:
+                    self._paint(state, ready, canvas, [part], view, run, drafting=True)
+                if self._view == view and any(canvas.missing(part) for canvas, part, _ in parts):
+                    self._announce_draft(run)
+            for canvas, part, _ in parts:
+                self._paint(state, ready, canvas, [part], view, run)
             if self._view == view:
-                run.post(partial(self._listener, Shown(complete)))
+                run.post(partial(self._listener, Shown(all(entire for *_, entire in parts))))
             if ready.whole and not state.completed:
                 planes = [Tile(plane, everything) for plane in image.planes()]
-                if all(self._paint(state, c, planes, view, run) for c in ready.canvases.values()):
+                canvases = ready.canvases.values()
+                if all(self._paint(state, ready, each, planes, view, run) for each in canvases):
                     state.completed = True
                     self._post(state, run, Completed())
             # In this order, either `look` starts a job or this one sees the move.
@@ -235,28 +274,45 @@ class LiveController:
                 return
 
     def _paint(
-        self, state: _State, canvas: Canvas, parts: list[Tile], view: Tile | None, run: Run
+        self,
+        state: _State,
+        ready: Ready,
+        canvas: Canvas,
+        parts: list[Tile],
+        view: Tile | None,
+        run: Run,
+        drafting: bool = False,
     ) -> bool:
         """Fill these parts, and say whether that was done before the view moved.
 
-        Other canvases that lack the same tiles are filled from the same pass.
+        Other canvases that lack the same tiles are filled from the same pass. While
+        ``drafting``, a tile whose pretrained features are not kept gets a draft.
         """
 
         def missing(each: Canvas) -> list[Tile]:
             return [tile for part in parts if self._view == view for tile in each.missing(part)]
 
-        tiles, together, compute = missing(canvas), [canvas], lambda at: [canvas.result.compute(at)]
-        if tiles and state.ready and canvas.output in ONE_PASS and not canvas.frozen:
-            others = (c for c in state.ready.canvases.values() if c is not canvas and not c.frozen)
+        tiles, together = missing(canvas), [canvas]
+        if (one_pass := canvas.output in ONE_PASS and not canvas.frozen) and tiles:
+            others = (c for c in ready.canvases.values() if c is not canvas and not c.frozen)
             together += [c for c in others if c.output in ONE_PASS and missing(c) == tiles]
-            outputs = [each.output for each in together]
-            compute = partial(canvas.prediction.compute_together, outputs=outputs)
+        outputs = [each.output for each in together]
+        prediction = using(canvas.prediction, self._backbone(run))
+
+        def compute(tile: Tile) -> tuple[list[NDArray[Any]], bool]:
+            if not one_pass:
+                return [canvas.result.compute(tile)], False
+            if drafting:
+                return at_once(prediction, outputs, tile)
+            return prediction.compute_together(tile, outputs), False
+
         wanted = takewhile(lambda _: self._view == view, tiles)
-        progress = self._progress(run, "Labelling")
+        waiting = prediction.model.fitted.needed_weights and not drafting
+        progress = self._progress(run, _ENCODING if waiting else "Labelling")
         results = in_parallel(compute, wanted, ahead=thread_count() + 1)
-        for at, found in enumerate(results):
+        for at, (found, draft) in enumerate(results):
             for each, values in zip(together, found, strict=True):
-                each.add(tiles[at], values)
+                each.add(tiles[at], values, draft)
                 self._post(state, run, Painted(each.output, tiles[at], values))
             progress((at + 1) / len(tiles))
         return self._view == view
@@ -277,6 +333,18 @@ def throttled(run: Run, show: Progress) -> Progress:
             run.post(partial(show, share))
 
     return progress
+
+
+def _in_view(ready: Ready, view: Tile | None) -> list[tuple[Canvas, Tile, bool]]:
+    """Each canvas, the part of the view to fill, and whether that is all of the view."""
+    image, parts = ready.prediction.image, []
+    if view and view.plane in set(image.planes()):
+        window = overlap(view.window, whole(image.plane_shape()))
+        window = rescaled(window, image.plane_shape(), ready.prediction.plane_shape)
+        for canvas in ready.canvases.values():
+            room = area(window) if ready.whole else VIEW_VALUES // canvas.layout.depth
+            parts.append((canvas, Tile(view.plane, _middle(window, room)), area(window) <= room))
+    return parts
 
 
 def _middle(window: Window, room: int) -> Window:

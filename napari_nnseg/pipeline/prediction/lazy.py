@@ -15,6 +15,7 @@ from ...core.blocks import Array, Integers
 from ...core.outputs import OutputKind
 from ...data.arrays import Sliceable
 from ...data.windows import Tile
+from ..backbone.sharing import send_weights
 from ..objects.lazy import lazy_objects
 from ..objects.numbering import Numbering
 from ..tiling.blas import one_blas_thread
@@ -107,6 +108,7 @@ def lazy_result(prediction: Prediction, output: str) -> da.Array:
     """
     if output == PROBABILITIES and prediction.model.fitted.crisp:
         return _masks(prediction)
+    send_weights(prediction.model.fitted)
     layout, image = prediction.layout(output), prediction.image
     if output == OBJECTS:
         return lazy_objects(lazy_result(prediction, LABELS), prediction.tiled(), Numbering())

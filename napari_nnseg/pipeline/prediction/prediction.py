@@ -8,7 +8,7 @@ from numbers import Integral
 
 import numpy as np
 
-from ...core.blocks import Array, Block, Floats, Integers, Window
+from ...core.blocks import Array, Backbone, Block, Floats, Integers, Window
 from ...core.method import Method, Progress
 from ...core.outputs import OutputKind
 from ...data.annotations import AnnotationsLike, as_annotations
@@ -16,6 +16,7 @@ from ...data.coordinates import rescaled
 from ...data.image import Image
 from ...data.marks import Marks
 from ...data.windows import Tile, around_nonzero, grown, relative, shape_of, shifted
+from ..backbone.encoding import CachedBackbone
 from ..feature_cache import FeatureCache
 from ..objects.numbering import Numbering, find_objects
 from ..preprocessing.resolution import under
@@ -55,6 +56,7 @@ class Prediction:
         if tile_size is not None and not (isinstance(tile_size, Integral) and tile_size > 0):
             raise ValueError(f"tile_size must be a whole number above 0; got {tile_size!r}.")
         self.model, self.tile_size, self.cache = model, tile_size, cache
+        self.backbone: Backbone = CachedBackbone()
         self.reader = model.preprocessing.reader(image)
         self.scale = model.preprocessing.scale_for(self.reader)
         self.regions = self._within = None
@@ -303,7 +305,8 @@ class Prediction:
         inner = relative(window, outer)
         if stack.missing is not None and stack.missing[inner].all():
             return self._blank(tile, outputs)
-        block = Block(self.reader.pixels(stack, self.scale), inner, cache=self.cache)
+        pixels = self.reader.pixels(stack, self.scale)
+        block = Block(pixels, inner, cache=self.cache, backbone=self.backbone)
         found = self._outputs(block, outputs)
         if UNCERTAINTY in found and (familiarity := self.model.familiarity):
             novel = novelty(familiarity, self.reader, self.scale, Tile(tile.plane, window))

@@ -22,6 +22,7 @@ from ...data.windows import (
     shifted,
     whole,
 )
+from ..backbone.encoding import CachedBackbone
 from ..feature_cache import FeatureCache
 from ..preprocessing.intensity import Scale
 from ..preprocessing.reader import Reader, Stack
@@ -173,6 +174,5 @@ class RawCrop:
 
     def crop(self, scale: Scale, image: int, cache: FeatureCache | None) -> Crop:
         """On the scale that a method sees."""
-        return Crop(
-            self.reader.pixels(self.stack, scale), self.inner, self.marks, image, cache=cache
-        )
+        pixels = self.reader.pixels(self.stack, scale)
+        return Crop(pixels, self.inner, self.marks, image, cache=cache, backbone=CachedBackbone())

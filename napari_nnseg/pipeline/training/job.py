@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from ...core.blocks import Context, Crop, TrainingSet
+from ...core.blocks import Backbone, Context, Crop, TrainingSet
 from ...core.method import Method, Progress
 from ...core.options import Options, Value
 from ...core.registry import DEFAULT_METHOD, method_named
@@ -97,7 +97,15 @@ class TrainingJob:
         -------
         Model
         """
-        fitted = self.fit(self.data, progress)
+        return self.model_of(self.fit(self.data, progress), progress)
+
+    def using(self, backbone: Backbone) -> "TrainingJob":
+        """A copy whose pretrained features come from this backbone."""
+        crops = tuple(replace(crop, backbone=backbone) for crop in self.data.crops)
+        return replace(self, data=replace(self.data, crops=crops))
+
+    def model_of(self, fitted: Method, progress: Progress | None = None) -> Model:
+        """With all else that a model holds."""
         classes, ids = self.classes, self.ids
         if names := fitted.own_classes():
             classes = tuple(default_class(id, name) for id, name in enumerate(names, start=1))

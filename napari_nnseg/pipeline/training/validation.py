@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.blocks import Crop, Integers
+from ...core.blocks import Crop, Integers, Mask
 from ...core.folds import folds, image_folds, shares_by_mark
 from ...core.method import Method
 from ..recipe import Recipe
@@ -26,11 +26,14 @@ class HeldOut(NamedTuple):
         and is empty unless ``by_image``.
     by_image : bool
         Whole images were left out, and not only marks.
+    without_weights : HeldOut or None
+        For a model that uses pretrained features: the same scores of its part that uses none.
     """
 
     accuracy: dict[int, float]
     share_error: dict[int, float]
     by_image: bool
+    without_weights: "HeldOut | None" = None
 
 
 def held_out(job: TrainingJob, model: Recipe, check: Callable[[], None] = lambda: None) -> HeldOut:
@@ -52,12 +55,30 @@ def held_out(job: TrainingJob, model: Recipe, check: Callable[[], None] = lambda
     """
     if job.data.n_classes < 2 or model.fitted.own_classes():
         return HeldOut({}, {}, by_image=False)
+    trials = [
+        (job.fit(data, lambda _: check(), like=model.fitted), held)
+        for data, held in folds(job.data)
+    ]
+    scores = _scores(job, model.fitted, trials, check)
+    if not model.fitted.needed_weights:
+        return scores
+    trials = [(fitted.without_weights(), held) for fitted, held in trials]
+    plain = _scores(job, model.fitted.without_weights(), trials, check)
+    return scores._replace(without_weights=plain)
+
+
+def _scores(
+    job: TrainingJob,
+    taught: Method,
+    trials: list[tuple[Method, list[Mask]]],
+    check: Callable[[], None],
+) -> HeldOut:
+    """From what all the marks taught, and from each fold's method and the marks that it lacked."""
     by_image = bool(image_folds(job.data))
     shares: dict[int, list[float]] = {}
     # By image, each class's pixels without that image's marks and with them.
     areas: dict[int, Integers] = {}
-    for data, held in folds(job.data):
-        fitted = job.fit(data, lambda _: check(), like=model.fitted)
+    for fitted, held in trials:
         for crop, chosen in zip(job.data.crops, held, strict=True):
             if not chosen.any():
                 continue
@@ -68,12 +89,12 @@ def held_out(job: TrainingJob, model: Recipe, check: Callable[[], None] = lambda
             for index, share in shares_by_mark(right, classes, groups):
                 shares.setdefault(job.ids[index], []).append(share)
             if by_image:
-                both = labels, _labels(model.fitted, crop)
+                both = labels, _labels(taught, crop)
                 counts = [
                     np.bincount(each.ravel(), minlength=len(job.ids) + 1)[1:] for each in both
                 ]
                 areas[crop.image] = areas.get(crop.image, 0) + np.array(counts)
-    gaps = [np.abs(blind - taught) / max(taught.sum(), 1) for blind, taught in areas.values()]
+    gaps = [np.abs(blind - seen) / max(seen.sum(), 1) for blind, seen in areas.values()]
     errors = dict(zip(job.ids, np.mean(gaps, axis=0).tolist(), strict=True)) if gaps else {}
     return HeldOut({id: float(np.mean(shares[id])) for id in sorted(shares)}, errors, by_image)
 

@@ -12,6 +12,8 @@ from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 from ..._version import __version__
+from ...pipeline.backbone.sharing import send_weights
+from ...pipeline.recipe import Recipe
 from ...pipeline.tiling.blas import one_blas_thread
 
 if TYPE_CHECKING:
@@ -65,8 +67,8 @@ def _nnseg(work: Callable[..., Any], given: SimpleNamespace) -> Any:
 
 
 @contextmanager
-def active_cluster() -> Iterator[Cluster | None]:
-    """The cluster of the active ``distributed.Client``, if there is one."""
+def active_cluster(model: Recipe | None = None) -> Iterator[Cluster | None]:
+    """The cluster of the active ``distributed.Client``, if there is one, ready for the model."""
     try:
         client = sys.modules["distributed"].default_client()
     except (KeyError, ValueError):
@@ -75,6 +77,8 @@ def active_cluster() -> Iterator[Cluster | None]:
         yield None
         return
     _check_workers(client)
+    if model:
+        send_weights(model.fitted)
     cluster = Cluster(client)
     try:
         yield cluster

@@ -148,7 +148,7 @@ def predict_files(
     sources, notes = input_images(paths, subfolders, file_pattern, [*drawn, target])
     if not sources:
         raise ValueError("There are no images to label, other than results of earlier batches.")
-    with active_cluster() as cluster, locked(target, progress):
+    with active_cluster(model) as cluster, locked(target, progress):
         results = BatchFolder(target, job, model_name, overwrite)
         batch = _Run(results, sources, cluster, progress, on_failure).finished()
     batch.notes[:0] = notes

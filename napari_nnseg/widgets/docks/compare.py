@@ -10,8 +10,9 @@ from napari import Viewer
 
 from ...core.method import Progress
 from ...core.progress import part_of
-from ...core.registry import METHODS, method_named
+from ...core.registry import METHODS, PRETRAINED, method_named
 from ...data.image import Image
+from ...pipeline.backbone.weights import at_hand
 from ...pipeline.live import controller as live
 from ...pipeline.live.runner import Run
 from ...pipeline.model.model import Model
@@ -60,6 +61,8 @@ class CompareDock(MarkingDock):
         training = replace(self.workspace.training(), options={})
         image = self.workspace.required().image()
         names = [name for name in METHODS if method_named(name).supervised]
+        if not at_hand():  # Only choosing that method starts a download.
+            names.remove(PRETRAINED)
 
         def work(progress: Progress, run: Run) -> list[str]:
             failures = []

@@ -28,6 +28,7 @@ from ..layers.shape_marks import ShapeMarks
 from ..panels import dialogs
 from ..panels.image_list import ImageList
 from ..panels.layout import Fold, button, column, form, plain_label, row, show_value
+from ..panels.offer import Offer
 from ..panels.pickers import Picker, layer_choices, layer_or_none
 from ..panels.summary import Summary
 from ..review import Review
@@ -140,9 +141,11 @@ class StudyDock(MarkingDock):
             *(("", widget) for widget in (self.ranking, each["shapes"], each["close"])),
         )
         self._exports = column(row(each["table"], each["report"]), Fold("More", more))
+        self.offer = Offer(self.workspace, status)
+        self.listen(self.session.happened, self.offer.show)
         self.lay_out(
             *(self.heading, self._start, self.recovery.native, self._moves, self.list, self._lead),
-            *(self.classes.native, status.native, self._exports),
+            *(self.classes.native, status.native, self.offer.native, self._exports),
             Fold(
                 "Settings",
                 self.inputs.native,

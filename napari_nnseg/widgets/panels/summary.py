@@ -3,7 +3,7 @@
 from ...pipeline.live import controller as live
 from ...pipeline.model.model import Model
 from ...pipeline.training.validation import HeldOut
-from ...study.wording import held_out_text, unfamiliar_text
+from ...study.wording import DRAFT, held_out_text, unfamiliar_text
 from ..workspace import Workspace
 from .status import Status
 
@@ -30,6 +30,9 @@ class Summary:
                 self._headline = f"{count} classes." if count > 1 else "Labelled."
                 self._notes, self._extent = [*notes, *self._remarks()], "" if whole else _PREVIEW
                 return  # The labels come first.
+            case live.Drafted():
+                self._said = DRAFT
+                return self._status.say(DRAFT)
             case live.Shown(complete):
                 self._extent = self._extent and (_PREVIEW if complete else _TOO_MUCH)
             case live.Compared(unfamiliar):

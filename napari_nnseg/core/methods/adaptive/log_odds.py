@@ -2,12 +2,15 @@
 
 import numpy as np
 
-from ...blocks import Floats, Integers
+from ...blocks import Floats, Integers, Window
+from ...features.pyramid import Level
 from ...nn.network import Network
 from ...scores import softmax, winners
 
 # So many cells, and a network's activity on them, stay in the processor's cache.
 _CHUNK = 16_384
+# Labels come from strips of this many scores, so that many classes need no more memory.
+_STRIP_SCORES = 1_048_576
 
 
 def log_odds(network: Network, features: Floats) -> Floats:
@@ -58,3 +61,12 @@ def likeliest(odds: Floats) -> Integers:
     if len(odds) == 1:
         return (odds[0] > 0).view(np.uint8) + np.uint8(1)
     return winners(with_first(odds))
+
+
+def labels_at(odds: Level, window: Window) -> Integers:
+    """`likeliest` for a window of pixels."""
+    rows, columns = window
+    height = max(_STRIP_SCORES // (len(odds.planes) * (columns.stop - columns.start)), 16)
+    tops = range(rows.start, rows.stop, height)
+    strips = (slice(top, min(top + height, rows.stop)) for top in tops)
+    return np.vstack([likeliest(odds.at((strip, columns))) for strip in strips])

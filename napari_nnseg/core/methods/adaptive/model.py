@@ -8,12 +8,9 @@ import numpy as np
 from ...blocks import Block, Context, Floats, Integers, TrainingSet
 from ...method import Method, Progress, Report
 from ...options import Options
-from .log_odds import likeliest, to_probabilities
+from .log_odds import labels_at, likeliest, to_probabilities
 from .stages import Stages
 from .training import trained
-
-# Labels come from strips of this many scores, so that many classes need no more memory.
-_STRIP_SCORES = 1_048_576
 
 
 @dataclass(frozen=True)
@@ -41,11 +38,7 @@ class Adaptive(Stages, Method):
         return type(self)(**vars(trained(data, rng, progress, like=self)))
 
     def labels(self, block: Block) -> Integers:
-        odds, (rows, columns) = self.odds(block), block.inner
-        height = max(_STRIP_SCORES // (len(odds.planes) * block.shape[1]), 16)
-        tops = range(rows.start, rows.stop, height)
-        strips = (slice(top, min(top + height, rows.stop)) for top in tops)
-        return np.vstack([likeliest(odds.at((strip, columns))) for strip in strips])
+        return labels_at(self.odds(block), block.inner)
 
     def classify(self, block: Block) -> tuple[Integers, Floats]:
         odds = self.odds(block).at(block.inner)
