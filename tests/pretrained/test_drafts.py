@@ -5,6 +5,7 @@ import pytest
 
 from napari_nnseg.data.image import as_image
 from napari_nnseg.data.windows import Tile, whole
+from napari_nnseg.pipeline.backbone import encoding
 from napari_nnseg.pipeline.live import controller as live
 from tests.pipeline.test_live import FrontEnd, request
 from tests.scenes import needs_weights, weave
@@ -53,3 +54,15 @@ def test_cancel_stops_the_network_but_not_an_export(front, encoded):
     front.drain()
     count = len(encoded)
     assert front.of(live.Ready)[-1].prediction.array().all() and len(encoded) > count
+
+
+def test_a_download_is_shown_at_once_and_its_failure_too(encoded, monkeypatch):
+    def offline(digest, watcher):
+        watcher("Downloading", 0)
+        raise ValueError("Cannot download.")
+
+    monkeypatch.setattr(encoding, "network", offline)
+    front = FrontEnd()
+    front.controller.update(request(MARKS, "pretrained", image=IMAGE))
+    assert front.until().message == "Cannot download."
+    assert live.Working("Downloading", 0) in front.events and front.controller.model is None

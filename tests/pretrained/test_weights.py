@@ -38,7 +38,10 @@ def hub(tmp_path, monkeypatch):
 def test_a_download_is_announced_and_pinned(hub, capsys):
     assert not weights.at_hand(DIGEST) and not hub
     assert weights.content(DIGEST) == CONTENT and hub == [("some/tiny", "abc", False)]
-    assert "Downloading Tiny (0 MB, MIT)" in capsys.readouterr().err
+    assert (
+        "Downloading Tiny (0 MB) from huggingface.co, once. Licence: MIT."
+        in capsys.readouterr().err
+    )
 
 
 def test_a_watcher_follows_the_download_in_place_of_the_terminal(hub, capsys):

@@ -35,7 +35,7 @@ class Source(NamedTuple):
 
     @property
     def described(self) -> str:
-        return f"{self.title} ({self.size / 1e6:.0f} MB, {self.licence})"
+        return f"{self.title} ({self.size / 1e6:.0f} MB)"
 
 
 #: By the SHA-256 of the file.
@@ -141,12 +141,15 @@ def _downloaded(source: Source, watcher: Watcher | None) -> Path:
         raise ValueError(f"The folder that {FOLDER_VARIABLE} names has no {_FILE}. {by_hand}.")
     from huggingface_hub import hf_hub_download
 
-    notice, bar = f"Downloading {source.described} from huggingface.co, once", None
+    notice, bar = f"Downloading {source.described}", None
     if watcher:
         watcher(notice, 0)
         bar = _watched_bar(lambda done: watcher(notice, done / source.size))
     else:
-        print(f"nnseg: {notice}.", file=sys.stderr)
+        print(
+            f"nnseg: {notice} from huggingface.co, once. Licence: {source.licence}.",
+            file=sys.stderr,
+        )
     try:
         # The weights are public, so the user's token stays at home.
         path = hf_hub_download(
@@ -166,8 +169,8 @@ def _watched_bar(report: Callable[[float], None]) -> Any:
     from tqdm import tqdm
 
     class Bar(tqdm):
-        def __init__(self, *given: Any, **named: Any) -> None:
-            super().__init__(*given, **named | {"file": io.StringIO(), "disable": False})
+        def __init__(self, *_: Any, initial: int = 0, total: int | None = None, **__: Any) -> None:
+            super().__init__(initial=initial, total=total, file=io.StringIO(), disable=False)
 
         def update(self, n: float | None = 1) -> None:
             super().update(n)

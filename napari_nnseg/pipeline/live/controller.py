@@ -235,8 +235,13 @@ class LiveController:
 
     def _backbone(self, run: Run) -> CachedBackbone:
         """One that this run can cancel, and that tells of a download."""
-        stages = cache(partial(self._progress, run))
-        return CachedBackbone(True, run.check, lambda stage, share: stages(stage)(share))
+
+        @cache
+        def progress(stage: str) -> Progress:
+            run.post(partial(self._listener, Working(stage, 0)))  # The first byte may take long.
+            return self._progress(run, stage)
+
+        return CachedBackbone(True, run.check, lambda stage, share: progress(stage)(share))
 
     def _post(self, state: _State, run: Run, event: Event) -> None:
         """For results. They outlive a job that a move of the view restarts, but not the request."""
