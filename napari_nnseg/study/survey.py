@@ -18,7 +18,7 @@ from .tables import priority, review_row
 from .thumbnails import overlay_file, plain_file
 
 # In seconds. The image in view comes first, and marks are often drawn in quick succession.
-_PAUSE = 1.0
+_PAUSE, _HELD_POLL = 1.0, 0.05
 
 
 class Survey:
@@ -47,6 +47,8 @@ class Survey:
         self.pictures: dict[str, Path] = {}
         self.approving: set[str] = set()
         self.busy = False
+        #: While this is set, the survey waits, so that the image in view has the processor.
+        self.held = False
         self._plain: dict[str, Path] = {}
         self._approver = ThreadPoolExecutor(1, "nnseg-approve")
         study.changed.connect(self._on_change)
@@ -118,13 +120,20 @@ class Survey:
         self._runner.start(work, lambda error: self._end(), delay)
 
     def _work(self, study: Study, known: set[str], pictured: set[str], run: Run) -> None:
-        results = Results(study, check := lambda _: run.check())
+        def check(_share: float = 0) -> None:
+            while self.held and not run.stopped.wait(_HELD_POLL):
+                pass
+            run.check()
+
+        check()
+        results = Results(study, check)
         names = [name for name in study.images if name not in known]
         try:
             trained = bool(results.model)
         except ValueError:  # The live result says why.
             trained = False
         for name in names:
+            check()
             with suppress(ValueError):
                 if name not in pictured:
                     run.post(partial(self._show, name, None, plain_file(results, name)))

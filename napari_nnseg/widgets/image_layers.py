@@ -156,7 +156,7 @@ class ImageLayers:
         if not (self.marks and self.marks.layer is state.layer):
             self.use_marks(state.layer)
         assert self.marks
-        self.marks.legend = state.legend.copy()
+        self.marks.legend, self.marks.current = state.legend.copy(), None
         self.marks.restore(state.content)
         self.marks.show_classes(self.document.classes)
         self.fit_outline()

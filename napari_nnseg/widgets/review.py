@@ -37,6 +37,7 @@ class Review:
         self._timer.start()
         workspace.use_document(study)
         workspace.wanted.connect(self.go_to)
+        workspace.session.happened.connect(self._on_live)
         study.changed.connect(self._on_change)
         self.survey.finished.connect(self.sort)
 
@@ -49,6 +50,7 @@ class Review:
         self.survey.close()
         self.study.changed.disconnect(self._on_change)
         self.workspace.wanted.disconnect(self.go_to)
+        self.workspace.session.happened.disconnect(self._on_live)
         self._replace(None)
         self.workspace.use_document(Document())
 
@@ -57,10 +59,13 @@ class Review:
         workspace = self.workspace
         if self.layers:
             self.layers.annotations()
+            if (name, self.study.entry(name)) == (self.name, self.layers.entry):
+                return
         self.name = name
         try:
             with workspace.editing():
                 workspace.session.cancel()
+                self.survey.held = True
                 try:
                     new = StudyLayers(
                         workspace.viewer, self.study, name, workspace.edit, workspace.fail
@@ -70,11 +75,13 @@ class Review:
                     raise
                 self._replace(new)
                 workspace.viewer.fit_to_view()
+                new.take_names()
                 new.show_marks()
                 for _ in range(0 if self.study.classes else 2):
                     self.study.add_class()
             workspace.choose(workspace.class_id)
         finally:
+            self.survey.held = workspace.session.labelling
             self.moved.emit()
 
     def step(self, by: int) -> None:
@@ -115,6 +122,9 @@ class Review:
         self.workspace.opened, self.workspace.current = [new] if new else [], new
         if old:
             old.remove_layers()
+
+    def _on_live(self) -> None:
+        self.survey.held = self.workspace.session.labelling
 
     def _look(self) -> None:
         marks = self.workspace.marks

@@ -69,6 +69,11 @@ class Session:
         """The model that was made last."""
         return self.document.latest_model
 
+    @property
+    def labelling(self) -> bool:
+        """The labels in view are on their way."""
+        return not (self.stale or self.up_to_date)
+
     def outdate(self) -> None:
         self.stale, self.up_to_date = True, False
         self.run() if self.live else self.happened.emit(Stale())

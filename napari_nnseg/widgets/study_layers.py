@@ -29,6 +29,7 @@ class StudyLayers(ImageLayers):
         failed: Callable[[ValueError], None],
     ) -> None:
         made = [layers.Layer.create(*each) for each in image_layers(study.image(name))]
+        self._names = [each.name for each in made]
         viewer.layers.extend(made)
         super().__init__(Source(viewer, made[0]), study, name, edited, failed)
         self.source.channels, self.source.path = made, study.file(name)
@@ -40,6 +41,11 @@ class StudyLayers(ImageLayers):
         self._leaving: list[layers.Layer | None] = []
         self._saving = False
         self._show_regions()
+
+    def take_names(self) -> None:
+        """napari numbers a layer whose name an older one still had."""
+        for layer, name in zip(self.source.channels, self._names, strict=False):
+            layer.name = name
 
     def use_regions(self, layer: layers.Layer | None) -> None:
         """Measure the image in this layer's shapes from now on."""

@@ -222,6 +222,7 @@ class Workspace:
             labels.mode = labels.mode if labels.mode in ("polygon", "fill") else "paint"
         elif self.marks:
             self.viewer.layers.selection.active = self.marks.layer
+            self.marks.choose(self.class_id)
             self.marks.start_drawing()
 
     def correct(self) -> None:
@@ -287,7 +288,8 @@ class Workspace:
         ids = [each.id for each in self.document.classes]
         self.class_id = self.class_id if self.class_id in ids else min(ids, default=0)
         if self.marks:
-            self.marks.choose(self.class_id)
+            if self.marks.current != self.marks.value_of(self.class_id):
+                self.marks.choose(self.class_id)
             self.marks.chosen.connect(self.choose, unique=True)
         self.changed.emit()
 

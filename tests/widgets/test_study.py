@@ -4,7 +4,6 @@ import errno
 import os
 
 import numpy as np
-import pandas as pd
 import pytest
 import tifffile
 from qtpy.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
@@ -251,7 +250,7 @@ def test_unsaved_work_is_offered_back_and_one_click_makes_it_a_study(viewer, tmp
     assert study.file("a.tif") == file
     np.testing.assert_array_equal(study.labels("a.tif"), expected)
     np.testing.assert_array_equal(user.labels(user.settle(dock)), expected)
-    assert isinstance(study.table(), pd.DataFrame) and len(viewer.layers) == 3
+    assert [each.name for each in viewer.layers] == ["a.tif", "a.tif labels", "a.tif training"]
 
 
 def test_undo_takes_back_an_approval_and_goes_to_its_image(viewer, dock, study):

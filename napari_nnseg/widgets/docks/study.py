@@ -87,7 +87,12 @@ class StudyDock(MarkingDock):
                 ),
                 ("approve", "Approve", "Freeze these labels, and go on (Y).", self.approve),
                 ("reopen", "Reopen", "Let this image follow the model again.", self._reopen),
-                ("suggested", "Go there", "Marks there should help most.", self._go_to_suggested),
+                (
+                    "suggested",
+                    "Go there",
+                    "The most doubtful image that has no marks.",
+                    self._go_to_suggested,
+                ),
                 ("table", "Table…", "The areas of every image, as one CSV file.", self._save_table),
                 ("report", "Report…", "One page with pictures and a chart.", self._save_report),
                 ("add", "Add…", "Add images, or find missing ones again.", self._ask_folder),
@@ -200,6 +205,8 @@ class StudyDock(MarkingDock):
         # The study has them now, and loads them one image at a time.
         old = [e.marks.layer for e in workspace.opened if e.marks and e.marks.ours]
         old += [layer for each in workspace.opened for layer in each.source.channels]
+        for layer in old:
+            layer.name += " (unsaved)"  # Frees its name for the study's layer.
         self.show_study(study, names[current.name])
         notifications.show_info(f"The study is in {study.path}.")
         for layer in old:

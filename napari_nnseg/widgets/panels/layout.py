@@ -6,7 +6,6 @@ from typing import Any, TypeAlias
 from magicgui.widgets import PushButton, Widget
 from magicgui.widgets.bases import ValueWidget
 from qtpy.QtCore import Qt
-from qtpy.QtGui import QIcon
 from qtpy.QtWidgets import (
     QFormLayout,
     QHBoxLayout,
@@ -108,7 +107,7 @@ class Fold(QCollapsible):
 
     def __init__(self, title: str, *content: Placed) -> None:
         # superqt draws its arrows before napari's theme applies, so they are part of the text.
-        super().__init__(f"▸ {title}", expandedIcon=QIcon(), collapsedIcon=QIcon())
+        super().__init__(f"▸ {title}", expandedIcon=" ", collapsedIcon=" ")
         self.toggled.connect(lambda on: self.setText(f"{'▾' if on else '▸'} {title}"))
         self.toggleButton().setStyleSheet("text-align: left; border: none; background: none;")
         self.setDuration(0)
