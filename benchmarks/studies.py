@@ -34,7 +34,7 @@ def after_marking(cases: list[Case], suggested: bool) -> tuple[float, float]:
         study = nnseg.Study(folder, list(files))
         named = dict(zip(study.images, cases, strict=True))
         for at in range(MARKED):
-            name = study.suggest() if suggested else study.images[at]
+            name = study.suggest() if suggested and at else study.images[at]
             study.mark(name, named[name].marks)
         errors = {n: 100 * share_error(study.labels(n), case.truth) for n, case in named.items()}
         unmarked = [error for name, error in errors.items() if name not in study.marked()]

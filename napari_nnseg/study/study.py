@@ -15,6 +15,7 @@ from ..pipeline.tiling.result import Result
 from ..pipeline.training.job import prepare
 from ..pipeline.training.validation import HeldOut, held_out
 from .cache import Cached
+from .coverage import next_to_mark
 from .folder import Approval
 from .labelling import lazily
 from .parts import APPROVED, IMAGES
@@ -174,18 +175,14 @@ class Study(SavedDocument):
         return review_table(Results(self), progress)
 
     def suggest(self, progress: Progress | None = None) -> str | None:
-        """The image to mark next.
+        """The image to mark next: the one that best stands for those unlike any marked image.
 
         Returns
         -------
         str or None
-            The first in `review` that is neither marked nor approved; None if there is none.
+            One that is neither marked nor approved; None if there is none.
         """
-        self.refresh()
-        if not self.marked():
-            return next(iter(self.images), None)
-        table = self.review(progress)
-        return next(iter(table.image[~(table.marked | table.approved) & table.error.isna()]), None)
+        return next_to_mark(Results(self), progress)
 
     def held_out(self, progress: Progress | None = None) -> HeldOut:
         """How the model does on marks that it did not learn from.

@@ -10,6 +10,7 @@ from psygnal import Signal
 from ..core.method import Progress
 from ..pipeline.errors import message_for
 from ..pipeline.live.runner import Dispatch, Run, Runner
+from .coverage import next_to_mark
 from .folder import Approval
 from .parts import APPROVED, CLASSES, CORRECTIONS, IMAGES, MARKS, SETUP, Part
 from .results import Results, Row
@@ -47,6 +48,7 @@ class Survey:
         self.pictures: dict[str, Path] = {}
         self.approving: set[str] = set()
         self.busy = False
+        self._suggestion: str | None = None
         #: While this is set, the survey waits, so that the image in view has the processor.
         self.held = False
         self._plain: dict[str, Path] = {}
@@ -72,12 +74,8 @@ class Survey:
         )
 
     def suggestion(self) -> str | None:
-        """As `Study.suggest`, once every image is up to date."""
-        if self.busy:
-            return None
-        taken = {*self.study.marked(), *self.study.approved(), *self.approving}
-        known = (n for n in self.ranked() if n not in taken and "shares" in self.rows.get(n, {}))
-        return next(known, None)
+        """As `Study.suggest`; None while that is being worked out."""
+        return None if self._suggestion in self.approving else self._suggestion
 
     def approve(self, name: str) -> None:
         """Freeze the labels as they are now, whatever is drawn meanwhile."""
@@ -115,7 +113,7 @@ class Survey:
         self.updated.emit("")
 
     def _start(self, delay: float) -> None:
-        self.busy = True
+        self.busy, self._suggestion = True, None
         work = partial(self._work, self.study.snapshot(), set(self.rows), set(self._plain))
         self._runner.start(work, lambda error: self._end(), delay)
 
@@ -144,7 +142,7 @@ class Survey:
                     study.check(name)
             except (ValueError, OSError) as error:
                 run.post(partial(self._show, name, {"error": message_for(error)}, None))
-        run.post(self._end)
+        run.post(partial(self._end, next_to_mark(results, check)))
 
     def _show(self, name: str, row: Row | None, picture: Path | None) -> None:
         if row is not None:
@@ -155,8 +153,8 @@ class Survey:
             self.pictures[name] = picture
         self.updated.emit(name)
 
-    def _end(self) -> None:
-        self.busy = False
+    def _end(self, suggestion: str | None = None) -> None:
+        self.busy, self._suggestion = False, suggestion
         self.finished.emit()
 
 

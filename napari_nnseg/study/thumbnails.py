@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import PIL.Image
 
+from ..core.blocks import Array
 from ..core.method import Progress
 from ..data.image import Image
 from ..data.windows import Plane, whole
@@ -48,13 +49,18 @@ def _middle(sizes: dict[str, int], axes: str) -> Plane:
     return tuple(sizes[axis] // 2 for axis in axes)
 
 
-def _picture(image: Image) -> PIL.Image.Image:
+def overview(image: Image) -> Array:
+    """(channels, rows, columns) of the middle plane, thinned to a few times `SIDE` at most."""
     levels = range(len(image.levels))
     level = max((at for at in levels if max(image.plane_shape(at)) >= SIDE), default=0)
     shape = image.plane_shape(level)
     step = max(max(shape) // (2 * SIDE), 1)  # Twice the pixels, to be averaged.
     rows, columns = (slice(span.start, span.stop, step) for span in whole(shape))
-    values = image.read(_middle(image.sizes, image.plane_axes), (rows, columns), level)
+    return image.read(_middle(image.sizes, image.plane_axes), (rows, columns), level)
+
+
+def _picture(image: Image) -> PIL.Image.Image:
+    values = overview(image)
     if image.rgb:
         limits = [(0.0, 255.0) if values.dtype == np.uint8 else contrast_limits([values])[1:3]] * 3
     else:

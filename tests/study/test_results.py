@@ -130,9 +130,19 @@ def test_the_review_puts_the_strange_image_first_and_suggests_it(study, tmp_path
     assert scores.by_image and scores.share_error[2] < 0.1 < 0.9 < scores.accuracy[2]
 
 
+def test_the_suggestion_stands_for_many_images_and_not_for_one_odd_one(study, tmp_path):
+    gains = {"dim 1": 0.58, "dim 2": 0.6, "dim 3": 0.62, "black": 0.3}
+    for name, gain in gains.items():
+        tifffile.imwrite(tmp_path / f"{name}.tif", (IMAGES["b.tif"] * gain).astype("u1"))
+    study.add([tmp_path / f"{name}.tif" for name in gains])
+    assert study.suggest().startswith("dim")
+    study.mark("dim 2.tif", MARKS)
+    assert study.suggest() == "black.tif"
+
+
 def test_with_no_marks_it_says_what_to_do_unless_the_method_needs_none(study):
     study.mark("a.tif", None)
-    assert study.suggest() == "a.tif"
+    assert study.suggest() in IMAGES
     with pytest.raises(ValueError, match="No image has marks"):
         study.table()
     study.configure("kohonen", n_classes=3)

@@ -90,7 +90,7 @@ class StudyDock(MarkingDock):
                 (
                     "suggested",
                     "Go there",
-                    "The most doubtful image that has no marks.",
+                    "It best stands for the images that are unlike the marked ones.",
                     self._go_to_suggested,
                 ),
                 ("table", "Table…", "The areas of every image, as one CSV file.", self._save_table),
