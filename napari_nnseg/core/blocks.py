@@ -211,6 +211,8 @@ class TrainingSet:
         rules that depend on true black. Red, green and blue share one offset and one spread.
     rgb : bool
         The first three channels are red, green and blue.
+    copies : int
+        How often the image's channels occur: once, and once more for each blur along Z.
     """
 
     crops: tuple[Crop, ...]
@@ -218,6 +220,7 @@ class TrainingSet:
     offset: NDArray[np.float64]
     spread: NDArray[np.float64]
     rgb: bool = False
+    copies: int = field(default=1, kw_only=True)
 
     @property
     def n_channels(self) -> int:

@@ -3,7 +3,7 @@ import pytest
 from scipy import ndimage
 
 from napari_nnseg.core.blocks import Crop
-from napari_nnseg.core.features.pyramid import blurred, doubled, pooled
+from napari_nnseg.core.features.pyramid import Level, blurred, doubled, pooled, reduced
 from napari_nnseg.core.methods.adaptive.derivatives import DerivativeFeatures
 from napari_nnseg.core.methods.adaptive.diffusion import Diffusion
 from napari_nnseg.core.methods.adaptive.sampling import Examples, Places, drawn
@@ -26,6 +26,20 @@ def test_pooling_takes_the_mean_of_each_square(times):
     planes, side = noise(2, 16, 24), 2**times
     squares = planes.reshape(2, 16 // side, side, 24 // side, side)
     assert np.allclose(pooled(planes, times), squares.mean((2, 4)))
+
+
+@pytest.mark.parametrize("shape", [(2, 2), (2, 10), (6, 8), (300, 500)])
+def test_reducing_is_blurring_and_then_pooling(shape):
+    planes = noise(2, *shape)
+    assert np.allclose(reduced(planes), pooled(blurred(planes)), atol=1e-6)
+
+
+def test_single_points_are_interpolated_as_windows_are():
+    level = Level(noise(2, 5, 7), 1)
+    rows, columns = np.indices((10, 14)).reshape(2, -1)
+    assert np.allclose(
+        level.at_points(rows, columns), doubled(level.planes).reshape(2, -1), atol=1e-6
+    )
 
 
 def test_a_bowl_has_its_two_curvatures_in_any_direction():

@@ -71,7 +71,7 @@ def test_an_edit_with_every_output_and_its_score_runs_the_filters_once(monkeypat
     controller.update(Request(training, source, OUTPUTS))
     controller.wait()
     assert {each.output for each in events if isinstance(each, Painted)} == set(OUTPUTS)
-    assert [len(each.accuracy) for each in events if isinstance(each, Scored)] == [2]
+    assert [len(each.scores.accuracy) for each in events if isinstance(each, Scored)] == [2]
     # On the image, and on the image at half its size.
     assert sorted(extractor.level for extractor, _ in runs) == [1, 2]
 

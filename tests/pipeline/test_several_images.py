@@ -64,7 +64,11 @@ def test_crops_know_their_image():
 
 def test_whole_images_are_held_out_which_shows_one_that_is_unlike_the_others():
     job = job_of(IMAGES, [MARKS] * 3)
-    assert held_out(job, job.learn()) == ({1: 1, 2: 1}, pytest.approx({1: 0, 2: 0}, abs=0.01), True)
+    assert held_out(job, job.learn())[:3] == (
+        {1: 1, 2: 1},
+        pytest.approx({1: 0, 2: 0}, abs=0.01),
+        True,
+    )
     job = job_of([*IMAGES[:2], IMAGES[2] + 60], [MARKS] * 3)
     scores = held_out(job, job.learn())
     assert scores.accuracy[1] == pytest.approx(2 / 3, abs=0.05)
@@ -73,7 +77,7 @@ def test_whole_images_are_held_out_which_shows_one_that_is_unlike_the_others():
 
 def test_marks_are_held_out_where_each_image_has_a_class_to_itself():
     job = job_of(IMAGES[:2], [MARKS * (MARKS == 1), MARKS * (MARKS == 2)])
-    assert held_out(job, job.learn()) == ({1: 1, 2: 1}, {}, False)
+    assert held_out(job, job.learn())[:3] == ({1: 1, 2: 1}, {}, False)
 
 
 def test_the_only_image_with_a_class_is_never_held_out():

@@ -84,7 +84,7 @@ def blurred(planes: Floats, out: Floats | None = None) -> Floats:
     return out
 
 
-def pooled(planes: Floats, times: int = 1) -> Floats:
+def pooled(planes: Floats, times: int = 1, out: Floats | None = None) -> Floats:
     """The means of squares of cells, ``times`` levels up.
 
     Returns
@@ -93,16 +93,39 @@ def pooled(planes: Floats, times: int = 1) -> Floats:
     """
     if not times:
         return planes
-    side = 1 << times
-    sums = planes[:, ::side] + planes[:, 1::side]
-    for row in range(2, side):
-        sums += planes[:, row::side]
-    if side == 2:
-        means = sums[..., ::2] + sums[..., 1::2]
-        means *= 0.25
-        return means
-    means = sums.reshape(-1, side) @ np.full(side, side**-2, np.float32)
-    return means.reshape(*sums.shape[:2], -1)
+    side, (count, height, width) = 1 << times, planes.shape
+    out = np.empty((count, height >> times, width >> times), np.float32) if out is None else out
+    for rows in strips(planes, side):
+        strip, means = planes[:, rows], out[:, rows.start >> times : rows.stop >> times]
+        sums = strip[:, ::side] + strip[:, 1::side]
+        for row in range(2, side):
+            sums += strip[:, row::side]
+        if side == 2:
+            sums *= 0.25
+            np.add(sums[..., ::2], sums[..., 1::2], out=means)
+        else:
+            weights = np.full(side, side**-2, np.float32)
+            means[:] = (sums.reshape(-1, side) @ weights).reshape(means.shape)
+    return out
+
+
+def reduced(planes: Floats) -> Floats:
+    """The next level of a Gaussian pyramid: `blurred` and then `pooled`, as the kernel 1 3 3 1.
+
+    Returns
+    -------
+    ndarray of shape (planes, rows / 2, columns / 2)
+    """
+    for axis in 1, 2:
+        even, odd = (np.moveaxis(planes, axis, 0)[start::2] for start in (0, 1))
+        planes = np.moveaxis(sums := even + odd, 0, axis)
+        sums *= 3
+        sums[1:] += odd[:-1]
+        sums[:-1] += even[1:]
+        sums[0] += even[0]
+        sums[-1] += odd[-1]
+    planes *= 1 / 64
+    return np.ascontiguousarray(planes)
 
 
 def doubled(planes: Floats, times: int = 1, out: Floats | None = None) -> Floats:

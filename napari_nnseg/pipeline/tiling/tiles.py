@@ -35,8 +35,12 @@ def tile_side(margin: int, n_channels: int) -> int:
 
 
 def even_tile_shape(shape: tuple[int, int], side: int, least_count: int = 1) -> tuple[int, int]:
-    """Tiles of about equal size, at most ``side``, and enough of them to occupy the threads."""
+    """Tiles of about equal size, no larger than ``side``², and enough to occupy the threads."""
     counts = [math.ceil(size / side) for size in shape]
+    # Tiles come out smaller than they may be. Fewer and wider ones have less margin.
+    counts[1] = min(
+        counts[1], math.ceil(shape[1] / min(side**2 * counts[0] / shape[0], 1.5 * side))
+    )
     while math.prod(counts) < least_count:
         longer = int(shape[1] / counts[1] > shape[0] / counts[0])
         if shape[longer] / counts[longer] < 3 * TILE_STEP:

@@ -198,7 +198,7 @@ def prepare(
     notes += preprocessing.assumptions(images)
     copies = 1 + len(preprocessing.depth_sigmas)
     offset, spread = np.tile(scales[0].offset, copies), np.tile(scales[0].spread, copies)
-    data = TrainingSet(crops, len(ids), offset, spread, preprocessing.rgb)
+    data = TrainingSet(crops, len(ids), offset, spread, preprocessing.rgb, copies=copies)
     familiar = None
     if kind.supervised:
         familiar = fit_familiarity(groups, scales, preprocessing, context)

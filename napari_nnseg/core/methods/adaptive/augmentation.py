@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ...blocks import Crop, Floats, Integers
+from ...blocks import Floats, Integers
 from .derivatives import DerivativeFeatures
 from .drift import Drift
 from .sampling import Examples
@@ -18,18 +18,20 @@ _BRICKS, _BRICK = 16, 6
 def augmented(
     patterns: Floats,
     examples: Examples,
-    crops: Sequence[Crop],
+    pixels: Sequence[Floats],
+    halves: Sequence[Floats],
     extractor: DerivativeFeatures,
     drift: Drift,
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats]:
-    """The first stage's (examples, features) patterns, changed at random, and their targets."""
+    """The first stage's (examples, features) patterns, changed at random, and their targets.
+
+    ``halves`` is empty, or has the features of each crop at half its size.
+    """
     places, column = examples.places, (len(patterns), 1)
     # Rectangles fit in the large objects, so some examples come from the image at half its size.
-    # On level 0 a class is too thin for that.
-    if extractor.level:
-        half = extractor.halved()
-        small = places.read([crop.features(half) for crop in crops], half.level)
+    if halves:
+        small = places.read(halves, extractor.level + 1)
         patterns = np.where(rng.random(column) < _SHRUNK, small, patterns)
 
     # Beside a boundary, the coarser features are partly those of something else.
@@ -37,7 +39,7 @@ def augmented(
     others = patterns[rng.permutation(len(patterns))]
     patterns = patterns + rng.random(column, np.float32) * coarser * (others - patterns)
 
-    colours, targets = places.read([crop.pixels for crop in crops]), examples.targets.copy()
+    colours, targets = places.read(pixels), examples.targets.copy()
     if targets.shape[1] > 2:
         replaced = rng.permutation(len(patterns))[: int(_PASTED * len(patterns))]
         patterns[replaced], sources = _from_mosaic(colours, len(replaced), extractor, rng)

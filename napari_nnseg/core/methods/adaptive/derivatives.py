@@ -19,9 +19,9 @@ _KEPT_CONTRAST = 0.8
 _N_DERIVATIVES = 3
 # Cells 8 pixels wide. Wider features would tell the few marks apart by chance.
 _TOP_LEVEL = 3
-# Before the logarithm, this share of the median light is added, and this much of the range.
-# Otherwise it would stretch the noise of a dark ground.
-_OFFSET_SHARE, _LEAST_OFFSET = 0.7, 0.02
+# Before the logarithm, this share of the median light is added, or it would stretch the noise of a
+# dark ground. At least this share of the dimmest objects' light is, or their halos would join them.
+_SHARE_OF_GROUND, _SHARE_OF_OBJECTS = 0.6, 0.25
 # A colour picture whose median is above this share of its range has a bright field.
 _BRIGHT_FIELD = 0.3
 # Focus changes the finest derivatives by about this share, and each octave up a third as much.
@@ -66,9 +66,15 @@ class DerivativeFeatures:
         """The components of single pixels."""
         pixels = [crop.pixels for crop in data.crops]
         usual = around.read(pixels)
-        light = np.maximum(np.median(usual, axis=0) - drift.black, 0)
-        offset = _OFFSET_SHARE * light + _LEAST_OFFSET - drift.black
-        channels = cls(0, 2, offset, np.eye(len(offset), dtype="f4"), _LEAST_OFFSET / 2, False)
+        marked = examples.places.read(pixels) - drift.black
+        dimmest = np.max([np.quantile(marked[k > 0], 0.1, axis=0) for k in examples.targets.T], 0)
+        # A power of two, so that one more mark seldom changes it, and cached features stay of use.
+        least = _SHARE_OF_OBJECTS * np.exp2(np.round(np.log2(np.maximum(dimmest, 0.01))))
+        lift = np.maximum(_SHARE_OF_GROUND * (np.median(usual, axis=0) - drift.black), least)
+        offset = (lift - drift.black).astype(np.float32)
+        # What is far darker than any training pixel counts as only a little darker.
+        floor = 0.75 * float(offset.min())
+        channels = cls(0, 2, offset, np.eye(len(offset), dtype="f4"), floor, False)
         mixture, _ = components(channels.toned(usual.T).T, relevance(pixels, examples))
         return replace(channels, mixture=mixture)
 

@@ -10,7 +10,9 @@ from ...blocks import Floats, TrainingSet
 from .sampling import Examples
 
 # Standard deviations of the logarithms of the gain, of each channel's own gain, and of the gamma.
-_GAIN, _TINT, _GAMMA = 0.12, 0.045, 0.2
+_GAIN, _TINT, _GAMMA = 0.12, 0.045, 0.18
+# Below this share of white, gamma is a plain gain. It would swamp a dark ground otherwise.
+_TOE = 0.25
 # The rest stay as they are, which keeps the boundaries between classes where the marks put them.
 _CHANGED_SHARE = 0.7
 # Colour alone tells two classes apart when their gap is this many times the sum of their spreads.
@@ -54,8 +56,10 @@ class Changes(NamedTuple):
     def applied(self, values: Floats) -> Floats:
         """To (examples, channels) pixel values."""
         white = 1 - self.black
-        light = np.maximum(values - self.black, 1e-4) / white
-        return values + white * (self.gain * light**self.gamma - light)
+        light = np.maximum(values - self.black, 0) / white
+        return values + white * light * (
+            self.gain * np.maximum(light, _TOE) ** (self.gamma - 1) - 1
+        )
 
 
 @dataclass(frozen=True)
@@ -66,6 +70,8 @@ class Drift:
     black: Floats
     #: From 0 to 1. Below 1, so that classes that differ only in brightness or hue stay apart.
     strength: float
+    #: As in `TrainingSet`. A channel's copies change with it.
+    copies: int
 
     @classmethod
     def of(cls, data: TrainingSet, colours: ClassColours) -> Self:
@@ -76,11 +82,14 @@ class Drift:
         # Per channel, the light halfway between two classes, projected on the line between them.
         light = (first - second) / gaps[:, np.newaxis] * ((first + second) / 2 - black)
         reach = np.hypot(_GAIN * light.sum(1), _TINT * np.linalg.norm(light, axis=1)) + 1e-9
-        return cls(black, float(np.min(_SHARE_OF_GAP * gaps / reach, initial=1)))
+        return cls(black, float(np.min(_SHARE_OF_GAP * gaps / reach, initial=1)), data.copies)
 
     def draw(self, count: int, rng: np.random.Generator) -> Changes:
-        normal = rng.standard_normal((count, 3 + len(self.black)), np.float32)
+        normal = rng.standard_normal((count, 3 + len(self.black) // self.copies), np.float32)
         normal *= rng.random((count, 1)) < _CHANGED_SHARE
         gamma, gain, tint = np.split(normal[:, 1:] * self.strength, [1, 2], axis=1)
-        gain, gamma = np.exp(_GAIN * gain + _TINT * tint), np.exp(_GAMMA * gamma)
+        gain, gamma = (
+            np.exp(_GAIN * gain + _TINT * np.tile(tint, self.copies)),
+            np.exp(_GAMMA * gamma),
+        )
         return Changes(self.black, gain, gamma, normal[:, :1])

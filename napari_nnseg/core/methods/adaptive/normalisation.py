@@ -17,8 +17,8 @@ BASE_LEVEL = 3
 _MAX_WEIGHT = 0.75
 # The usual drift of the logarithm of a white.
 _WHITE_DRIFT = 0.1
-# The variance of a class's share among the images of a study: a spread of 20 points.
-_SHARE_VARIANCE = 0.04
+# The variance of a class's share among the images of a study: a spread of 15 points.
+_SHARE_VARIANCE = 0.0225
 # So many images are left out in turn, and the ridge is that of a fit to few marks.
 _MAX_TRIED, _RIDGE = 12, 2e-3
 

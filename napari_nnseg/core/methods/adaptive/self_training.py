@@ -26,7 +26,7 @@ _TEMPERATURE = 8.0
 _HINT_WEIGHTS = 0.7, 0.3
 # Between these two values of `_breadth`, marks come to spread for more steps and over more edges.
 _BREADTHS = 0.55, 0.7
-_PROPAGATION_STEPS = 25, 70
+_PROPAGATION_STEPS = 25, 100
 _EDGE_SENSITIVITY = 2.0, 1.4
 
 

@@ -18,7 +18,7 @@ from .sampling import Examples, Places
 from .self_training import self_trained, with_marks
 from .textures import FINE, Cells, TextureFeatures
 
-# Units per class, steps and noise.
+# Units per class, steps for two classes, and noise.
 _WIDE, _LOCAL = (8, 90, 0.4), (8, 40, 0.27)
 _FLOORS = 1e-4, 5e-3
 _DIFFUSION_STEPS, _EDGE_SENSITIVITY = 8, 1.2
@@ -57,14 +57,18 @@ class TextureStage:
         hints = [_scores_on(*pair, level + 1) for pair in zip(coarse, first_odds, strict=True)]
         found = self_trained(coarse, hints, level + 1, marked, around, run)
 
-        def taught(patterns: Floats, targets: Floats, size: tuple[int, int, float]) -> Network:
-            patterns, targets = np.tile(patterns, (2, 1)), np.tile(targets, (2, 1))
+        def taught(examples: tuple[Floats, Floats], size: tuple[int, int, float]) -> Network:
+            (patterns, targets), (units, steps, noise) = (
+                (np.tile(e, (2, 1)) for e in examples),
+                size,
+            )
             drifted = extractor.drifted(patterns, drift.draw(len(patterns), rng), centring)
-            return learned(drifted, targets, unit_gain(drifted), run, *size)
+            steps = round(steps * min(np.sqrt(targets.shape[1] / 2), 2))
+            return learned(drifted, targets, unit_gain(drifted), run, units, steps, noise)
 
-        wide = taught(*with_marks(found, coarse, level + 1, marked, rng), _WIDE)
+        wide = taught(with_marks(found, coarse, level + 1, marked, rng), _WIDE)
         examples = with_marks(list(map(doubled, found)), fine, level, marked, rng)
-        local = None if centring else taught(*examples, _LOCAL)
+        local = None if centring else taught(examples, _LOCAL)
         diffusion = Diffusion.fit(*examples, fine, _EDGE_SENSITIVITY, _DIFFUSION_STEPS)
         return cls(extractor, wide, local, _FLOORS, diffusion, centring)
 
@@ -76,9 +80,8 @@ class TextureStage:
     def context(self) -> Context:
         margin, alignment = self.extractor.context
         if self.centring:
-            # It reads a cell's own features, which need a wide cell less than the whole extractor.
             more, alignment = (n << (self.extractor.level - FINE) for n in self.centring.context)
-            margin += more - alignment
+            margin += more
         return Context(margin + (self.diffusion.steps << self.extractor.level), alignment)
 
     def odds(self, cells: Cells) -> Level:

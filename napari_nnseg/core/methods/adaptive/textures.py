@@ -9,7 +9,7 @@ import numpy as np
 
 from ...blocks import Context, Floats
 from ...features.filters import length, opposites, shifted
-from ...features.pyramid import aligned, blurred, doubled, filtered, mixed, pooled, strips
+from ...features.pyramid import aligned, blurred, doubled, filtered, mixed, pooled, reduced, strips
 from ...nn.network import relu
 from ...scores import one_hot, winners
 from .channels import components, relevance
@@ -66,7 +66,7 @@ class TextureFeatures:
     n_filtered : int
         How many of the components are filtered.
     variance_floor : float or None
-        If given, the histogram is of those components, less their surroundings' mean, over the root
+        If given, the histogram is of those components, less their local mean, over the root
         of this plus their variance. It then stays the same when exposure or stain change.
     """
 
@@ -97,23 +97,30 @@ class TextureFeatures:
 
     @property
     def context(self) -> Context:
-        cells = 6 if self.variance_floor else 3
-        return Context(cells << self.context_level, 1 << self.context_level)
+        return Context(3 << self.context_level, 1 << self.context_level)
 
     def features(self, pixels: Floats) -> Cells:
         pixels = pooled(aligned(pixels, 1 << self.context_level), self.level - FINE)
         levels = [mixed(self.mixture[: self.n_filtered], pixels)]
         while len(levels) <= COARSE:
-            levels.append(pooled(blurred(levels[-1])))
-        energies = [self._energies(plane, level) for level, plane in enumerate(levels)]
+            levels.append(reduced(levels[-1]))
         if self.variance_floor:
             half = _standardised(pooled(levels[0]), self.variance_floor)
         else:
             half = mixed(self.mixture, pooled(pixels))
-        colours = mixed(self.mixture, pooled(pixels, FINE)), self._histograms(half)
-        fine = np.concatenate([*colours, *energies[:-1]])
-        own = np.concatenate([pooled(fine), energies[-1]])
-        return Cells(fine, np.concatenate([own, doubled(_wide(own), WIDE - COARSE)]))
+        # Each part is written in its place, since fresh memory costs more than the filters do.
+        counts = len(self.mixture), len(self.palette), *np.multiply(self.filters, self.n_filtered)
+        *starts, n_fine, n_own = np.cumsum(counts)
+        fine = np.empty((n_fine, *levels[FINE].shape[1:]), np.float32)
+        coarse = np.empty((2 * n_own, *levels[COARSE].shape[1:]), np.float32)
+        means, histograms, *energies = np.split(fine, starts)
+        means[:] = mixed(self.mixture, pooled(pixels, FINE))
+        self._histograms(half, histograms)
+        for level, out in enumerate([*energies, coarse[n_fine:n_own]]):
+            self._energies(levels[level], level, out)
+        pooled(fine, out=coarse[:n_fine])
+        doubled(blurred(reduced(pooled(coarse[:n_own]))), WIDE - COARSE, out=coarse[n_own:])
+        return Cells(fine, coarse)
 
     def drifted(self, patterns: Floats, changes: Changes, centring: Centring | None) -> Floats:
         """(examples, features) of fine or coarse cells, after a change of light and focus."""
@@ -134,37 +141,30 @@ class TextureFeatures:
         shift *= 1 - centring.weight if centring else 1
         return patterns + np.tile(shift, 2)[:, : patterns.shape[1]]
 
-    def _energies(self, plane: Floats, level: int) -> Floats:
+    def _energies(self, plane: Floats, level: int, out: Floats) -> None:
         times = max(FINE - level, 0)
         bank = partial(_responses, count=self.filters[level])
-        parts = [pooled(filtered(bank, plane, at)[0], times) for at in strips(plane, 1 << times)]
-        energies = np.concatenate(parts, axis=1)
-        energies += self.floor
-        return np.log(energies, out=energies)
+        for rows in strips(plane, 1 << times):
+            means = pooled(filtered(bank, plane, rows)[0], times) + self.floor
+            np.log(means, out=out[:, rows.start >> times : rows.stop >> times])
 
-    def _histograms(self, half: Floats) -> Floats:
+    def _histograms(self, half: Floats, out: Floats) -> None:
         """1 - sharpness * distance² is linear in a pixel, its squared length and 1."""
         scaled = self.sharpness * self.palette
         constants = 1 - (scaled * self.palette).sum(1)
         slopes = np.full_like(constants, -self.sharpness)
-        matrix, parts = np.column_stack([2 * scaled, slopes, constants]), []
+        matrix = np.column_stack([2 * scaled, slopes, constants])
         for rows in strips(half, 2):
             strip = half[:, rows]
             terms = np.concatenate([strip, [np.square(strip).sum(0), np.ones_like(strip[0])]])
-            parts.append(pooled(relu(mixed(matrix, terms))))
-        return np.concatenate(parts, axis=1)
-
-
-def _wide(coarse: Floats) -> Floats:
-    """Means on the level `WIDE`, from planes on `COARSE`."""
-    return blurred(pooled(blurred(pooled(coarse))))
+            pooled(relu(mixed(matrix, terms)), out=out[:, rows.start // 2 : rows.stop // 2])
 
 
 def _standardised(half: Floats, variance_floor: float) -> Floats:
-    """Overwrites planes on level 1, by the mean and variance of their surroundings."""
-    mean, square = (_wide(pooled(each, COARSE - 1)) for each in (half, np.square(half)))
-    half -= doubled(mean, WIDE - 1)
-    half *= doubled((np.maximum(square - mean**2, 0) + variance_floor) ** -0.5, WIDE - 1)
+    """Overwrites planes on level 1, by the mean and variance of the coarse cells around."""
+    mean, square = (blurred(pooled(each, COARSE - 1)) for each in (half, np.square(half)))
+    half -= doubled(mean, COARSE - 1)
+    half *= doubled((np.maximum(square - mean**2, 0) + variance_floor) ** -0.5, COARSE - 1)
     return half
 
 

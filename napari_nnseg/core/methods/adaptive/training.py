@@ -25,8 +25,9 @@ _USUAL_MARKS = 24
 _N_PIXEL_EXAMPLES, _N_TEXTURE_EXAMPLES, _N_AROUND = 4096, 2048, 2048
 # Classes are drawn by this power of their marked area, and at least this share as often.
 _AREA_POWER, _LEAST_SHARE = 0.3, 0.2
-# How much the first stage's log odds count among the broad classes, beside the second's.
-_PIXEL_WEIGHT = 1.5
+# How much the first stage's log odds count among the broad classes, beside the second's: where
+# all are broad, and where they lie between thin ones and so have finer outlines.
+_PIXEL_WEIGHTS = 1.0, 2.5
 
 
 def trained(
@@ -58,19 +59,23 @@ def trained(
         plain = colours.all_clear and (data.n_classes > 2 or drift.strength < 0.5)
         extractor = _pixel_features(data, examples, around, drift, plain, run)
     grids = run.each(lambda crop: crop.features(extractor), crops)
-    first = PixelStage.fit(data, extractor, grids, examples, around, drift, run)
+    # On level 0, a class is too thin to survive halving.
+    halves = run.each(
+        lambda crop: crop.features(extractor.halved()), crops if extractor.level else ()
+    )
+    first = PixelStage.fit(data, extractor, grids, halves, examples, around, drift, run)
     broad = like.broad if like else ()
     rough = [] if like and not broad else run.each(lambda g: log_odds(first.network, g), grids)
     if extractor.filtered and not like:
         broad = broad_classes(rough, extractor.level)
-    if len(broad) == data.n_classes and extractor.level:
-        first = first.halved()
-        grids = run.each(lambda crop: crop.features(first.extractor), crops)
+    if len(broad) == data.n_classes and halves:
+        first, grids = first.halved(), halves
         odds = run.each(first.odds, grids)
     else:
         odds = run.each(lambda pair: first.odds(*pair), zip(grids, rough, strict=False))
 
-    stages = Stages(first, None, (), np.zeros(0, np.float32), _PIXEL_WEIGHT, first.extractor.level)
+    weight = _PIXEL_WEIGHTS[len(broad) < data.n_classes]
+    stages = Stages(first, None, (), np.zeros(0, np.float32), weight, first.extractor.level)
     if broad:
         wanted = np.isin(range(data.n_classes), broad).astype(float)
         marked = Examples.marked(crops, wanted, round(_N_TEXTURE_EXAMPLES * run.effort), rng)
