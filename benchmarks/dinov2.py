@@ -11,22 +11,27 @@ from napari_nnseg.pipeline.backbone.weights import network
 
 from .cases import Case
 
-_PATCH, _WINDOW = 14, 224
+_PATCH, _WINDOW = 14, 518
 # ImageNet's, as in the network's own preprocessing.
 _MEAN, _SPREAD = np.float32([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]])
 _known: dict[bytes, np.ndarray] = {}
 
 
+def _spans(size: int) -> list[slice]:
+    """As few as can be, of about equal size and of whole patches."""
+    parts = np.array_split(np.arange(0, size, _PATCH), -(-size // _WINDOW))
+    return [slice(part[0], part[-1] + _PATCH) for part in parts]
+
+
 def _tokens(image: np.ndarray) -> np.ndarray:
-    """(rows, columns, 384) at full resolution, from windows of the size that it was trained on."""
+    """(rows, columns, 384) at full resolution, from windows up to its training size."""
     if (key := image.tobytes()) not in _known:
         white = 255 if image.dtype == np.uint8 else image.max()
         picture = ((np.atleast_3d(image) / white - _MEAN) / _SPREAD).astype(np.float32)
         missing = [(0, -size % _PATCH) for size in picture.shape[:2]]
         picture = np.pad(picture.transpose(2, 0, 1), [(0, 0), *missing], "symmetric")
-        tops, lefts = (range(0, size, _WINDOW) for size in picture.shape[1:])
-        encode = network(DINOV2_SMALL)
-        rows = [[encode(picture[:, y : y + _WINDOW, x : x + _WINDOW]) for x in lefts] for y in tops]
+        down, across = map(_spans, picture.shape[1:])
+        rows = [[network(DINOV2_SMALL)(picture[:, y, x]) for x in across] for y in down]
         _known[key] = np.vstack([np.hstack(row) for row in rows])
     return _known[key]
 

@@ -36,9 +36,7 @@ class Pretrained(Method):
     """
 
     title = "Pretrained"
-    summary = (
-        "Adaptive joined to DINOv2's features, for tissue across many images (88 MB download)."
-    )
+    summary = "Adaptive joined to the features of DINOv2-small, a pretrained network of 88 MB."
     uses_depth = True
     steady_scale = True
     # Crops reach out to whole windows, so the same marks take more pixels than `adaptive`'s do.
