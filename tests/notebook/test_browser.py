@@ -5,6 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tests.scenes import needs_weights
+from tests.study.sections import poor_study
+
 ORANGE, BLUE = (230, 159, 0), (86, 180, 233)
 LEFT, RIGHT = (60, 90), (130, 30)
 SAME = "bool((viewer.labels == nnseg.segment(image, {})).all())"
@@ -286,3 +289,12 @@ def test_a_study_is_gone_through_by_key_and_a_rerun_cell_offers_its_marks(notebo
     notebook.page.keyboard.press("n")
     expect(view.wait(image='"image.tif"').button("Reopen")).to_be_visible()
     assert notebook.value("nnseg.Study('nnseg study').approved()") == ["image.tif"]
+
+
+@needs_weights
+def test_a_poor_study_offers_pretrained_and_then_shows_both_scores(notebook, tmp_path):
+    view = show(notebook, f"nnseg.Study({str(poor_study(tmp_path).path)!r})")
+    view.button("Try pretrained").click()
+    expect(notebook.page.get_by_text("With adaptive alone")).to_be_visible()
+    expect(view.button("Try pretrained")).to_be_hidden()
+    assert notebook.value("viewer.model.method") == "pretrained"
