@@ -4,6 +4,7 @@ from functools import cache
 import dask.array as da
 import numpy as np
 import pytest
+from scipy import ndimage
 
 import napari_nnseg as nnseg
 from napari_nnseg.core.features.tokens import DINOV2_SMALL
@@ -152,3 +153,16 @@ def test_held_out_scores_come_with_adaptives_and_need_no_new_features(encoded):
     assert len(encoded) == 10 and scores.by_image and min(scores.accuracy.values()) > 0.9
     assert scores.without_weights.accuracy.keys() == {1, 2}
     assert scores.without_weights.share_error != scores.share_error
+
+
+def test_a_probe_of_other_classes_is_refused():
+    fitted = trained().fitted
+    with pytest.raises(ValueError, match="does not fit"):
+        replace(fitted, probe=replace(fitted.probe, classes=(0, 5)))
+
+
+def test_an_oversampled_image():
+    image, marks, truth = (each[:256, :320].repeat(4, 0).repeat(4, 1) for each in weave())
+    image = ndimage.gaussian_filter(image, 3)
+    model = nnseg.train(image, marks, "pretrained")
+    assert model.fitted.probe and differing(model.predict(image), truth) < 0.2

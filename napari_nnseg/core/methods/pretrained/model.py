@@ -46,6 +46,13 @@ class Pretrained(Method):
     probe: Probe | None
     exemplars: Exemplars | None
 
+    def __post_init__(self) -> None:
+        if probe := self.probe:
+            stage = self.sharp.pixel_stage
+            every = tuple(range(stage.n_classes)) if stage else ()
+            if probe.classes != (self.sharp.broad or every):
+                raise ValueError(f"A probe of the classes {probe.classes} does not fit the rest.")
+
     @classmethod
     def training_context(cls, options: Options) -> Context:
         return TokenFeatures.context(BROAD_LEVEL, SIDE, RIM)
