@@ -86,14 +86,14 @@ class Autosave:
         self._offers: dict[str, Sitting | None] = {}
         document.changed.connect(self._save)
 
-    def watch(self, name: str, dispatch: Dispatch) -> None:
-        """Start to save an image's edits. What it has now came from elsewhere, and is no work.
+    def watch(self, name: str, dispatch: Dispatch, unsaved: bool = False) -> None:
+        """Start to save an image's edits, and the marks that it has now if those are ``unsaved``.
 
         An image that is not in memory is read in the background, and ``dispatch`` leads back.
         """
         with suppress(ValueError):  # Whatever is wrong with the image, labelling says.
             image = self.document.image(name)
-            self._unsaved[name] = set()
+            self._unsaved[name] = {Part(MARKS, name)} if unsaved else set()
             self._folders.pop(name, None)  # The name may have been another image's.
             self._offers.pop(name, None)
             if isinstance(image.levels[0], np.ndarray):

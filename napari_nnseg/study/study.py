@@ -2,6 +2,7 @@
 
 import math
 import warnings
+from contextlib import suppress
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -230,5 +231,9 @@ class Study(SavedDocument):
         progress : callable
         """
         results = Results(self)
-        scores = self.held_out(progress) if self.marked() and not self.problems() else None
+        scores = None
+        with suppress(
+            ValueError
+        ):  # Approved images need no model, and for others the table says why.
+            scores = self.held_out(progress)
         write_report(results, scores, path, overwrite, group, progress)

@@ -381,7 +381,8 @@ class Workspace:
         """Save its edits from now on."""
         if self.autosave:
             self.autosave.recognised.connect(self._announce, unique=True)
-            self.autosave.watch(image.name, dispatcher())
+            drawn_by_user = bool(image.marks and not image.marks.ours)
+            self.autosave.watch(image.name, dispatcher(), unsaved=drawn_by_user)
 
     def _before_removal(self) -> None:
         """napari frees a layer's textures in whichever OpenGL context is current.

@@ -55,3 +55,11 @@ def test_a_missing_image_is_flagged(study, tmp_path):
         study.file(name).unlink()
     study.report(path := tmp_path / "report.html")
     assert Page(path).text.count("file missing") == 2
+
+
+def test_approved_images_are_reported_with_no_marks_left(study, tmp_path):
+    for name in study.images:
+        study.approve(name)
+    study.mark("a.tif", CORRECTION)
+    study.report(path := tmp_path / "report.html")
+    assert "3 images, 3 approved" in Page(path).text

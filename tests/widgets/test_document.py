@@ -78,3 +78,13 @@ def test_marks_set_on_the_document_are_shown(viewer):
     np.testing.assert_array_equal(dock.shapes.value.data, discs()[1])
     document.undo()
     assert_same_boxes(dock.shapes.value, VERTICES[1:3])
+
+
+def test_shapes_drawn_before_the_dock_was_opened_are_saved_at_once(viewer, user_data):
+    viewer.add_image(IMAGE)
+    viewer.add_shapes(VERTICES, features={"class": list("aabb")})
+    dock = user.dock_named(viewer)
+    (file,) = user_data.rglob("marks.geojson")
+    assert len(nnseg.read_annotations(file).shapes) == 4
+    dock.workspace.undo()
+    assert dock.shapes.value.nshapes == 4

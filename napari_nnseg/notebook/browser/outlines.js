@@ -1,7 +1,7 @@
 // Labels as outlines, so that the stain can be seen.
 
-// In pixels of the screen.
-const WIDTH = 2;
+// In pixels of the screen, for both classes' colours side by side.
+const WIDTH = 4;
 
 // Clears each pixel of a canvas whose neighbours that far away have its own colour.
 export function hollow(context) {
