@@ -9,6 +9,9 @@ contributions:
     - id: napari-nnseg.pretrained
       title: "Segment: pretrained"
       python_name: napari_nnseg.widgets.docks:pretrained
+    - id: napari-nnseg.cells
+      title: "Segment: cells"
+      python_name: napari_nnseg.widgets.docks:cells
     - id: napari-nnseg.bpn
       title: "Segment: bpn"
       python_name: napari_nnseg.widgets.docks:bpn
@@ -36,6 +39,9 @@ contributions:
     - id: napari-nnseg.compare
       title: "Compare methods"
       python_name: napari_nnseg.widgets.docks.compare:CompareDock
+    - id: napari-nnseg.objects
+      title: "Objects"
+      python_name: napari_nnseg.widgets.docks.objects:ObjectsDock
     - id: napari-nnseg.measure
       title: "Measure"
       python_name: napari_nnseg.widgets.docks.measure:MeasureDock
@@ -60,6 +66,7 @@ contributions:
   widgets:
     - {command: napari-nnseg.adaptive, display_name: "Segment: adaptive", tabify: true}
     - {command: napari-nnseg.pretrained, display_name: "Segment: pretrained", tabify: true}
+    - {command: napari-nnseg.cells, display_name: "Segment: cells", tabify: true}
     - {command: napari-nnseg.bpn, display_name: "Segment: bpn", tabify: true}
     - {command: napari-nnseg.cpn, display_name: "Segment: cpn", tabify: true}
     - {command: napari-nnseg.bpn_cpn, display_name: "Segment: bpn-cpn", tabify: true}
@@ -69,6 +76,7 @@ contributions:
     - {command: napari-nnseg.trace, display_name: "Segment: trace", tabify: true}
     - {command: napari-nnseg.study, display_name: "Study", tabify: true}
     - {command: napari-nnseg.compare, display_name: "Compare methods", tabify: true}
+    - {command: napari-nnseg.objects, display_name: "Objects", tabify: true}
     - {command: napari-nnseg.measure, display_name: "Measure", tabify: true}
     - {command: napari-nnseg.batch, display_name: "Batch", tabify: true}
   readers:

@@ -66,7 +66,7 @@ def _timed(job) -> tuple[float, float]:
     return time.perf_counter() - clock, time.process_time() - processor
 
 
-def _peak_bytes() -> int:
+def peak_bytes() -> int:
     import resource
 
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
@@ -83,7 +83,7 @@ def measure(model_path: Path, slide: Path, output: Path) -> dict[str, float]:
         return model.on(nnseg.read_image(slide)).result()
 
     clock, processor = _timed(lambda: write_result(labels(), output, overwrite=True))
-    figures = {"clock": clock, "processor": processor, "peak": _peak_bytes()}
+    figures = {"clock": clock, "processor": processor, "peak": peak_bytes()}
 
     # Reading and writing alone: the same windows, and one tile's labels over and over.
     prediction = model.on(nnseg.read_image(slide))
@@ -108,7 +108,7 @@ def _train(method: str, path: Path) -> None:
     nnseg.train(*samples.histology(), method=method).save(path)
 
 
-def _apart(job, *arguments):
+def apart(job, *arguments):
     """A process starts with its parent's peak memory, so the parent must do nothing itself."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(job, *arguments).result()
@@ -127,10 +127,10 @@ def main(arguments: list[str] | None = None) -> None:
     print("| --- " * 7 + "|")
     with tempfile.TemporaryDirectory() as folder:
         model, slide = Path(folder, "model.nnseg"), Path(folder, "slide.tif")
-        _apart(_train, options.method, model)
+        apart(_train, options.method, model)
         for side in options.sides + [40_000] * options.full:
-            _apart(write_slide, slide, side)
-            found = _apart(measure, model, slide, Path(folder, f"labels{options.suffix}"))
+            apart(write_slide, slide, side)
+            found = apart(measure, model, slide, Path(folder, f"labels{options.suffix}"))
             times = (found[key] for key in ("clock", "processor", "reading", "writing"))
             per_pixel = " | ".join(f"{seconds * 1e9 / side**2:.1f}" for seconds in times)
             peak = found["peak"] / 1e6

@@ -31,7 +31,7 @@ def test_napari_finds_a_dock_for_every_method():
     manifest = npe2.PluginManifest.from_distribution("napari-nnseg")
     docks = [each.display_name for each in manifest.contributions.widgets]
     methods = [f"Segment: {name}" for name in METHODS]
-    assert docks == [*methods, "Study", "Compare methods", "Measure", "Batch"]
+    assert docks == [*methods, "Study", "Compare methods", "Objects", "Measure", "Batch"]
 
 
 def test_no_circle_of_imports_between_files():

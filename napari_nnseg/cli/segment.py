@@ -50,7 +50,7 @@ def run(arguments: Namespace) -> None:
     method = method_named(arguments.method)
     output, overwrite = arguments.output, arguments.overwrite
     _check_paths(arguments)
-    output_kind(method, arguments.result, "objects" in given_options(arguments))
+    output_kind(method, arguments.result, method.outlined or "objects" in given_options(arguments))
     if method.supervised and not arguments.annotations:
         raise ValueError(
             f"{arguments.method} learns from annotations. Name their file after the image's, or "

@@ -165,10 +165,14 @@ class Crop(Block):
     image : int
         Which training image it comes from, from 0. Images are numbered by their content, and an
         image's crops stand together.
+    shapes : ndarray or None
+        For a method that is ``outlined``: at each pixel, context included, 0 or the number of the
+        uppermost shape there.
     """
 
     marks: Integers
     image: int = 0
+    shapes: Integers | None = None
 
     @cached_property
     def marked(self) -> Marked:
@@ -211,6 +215,8 @@ class TrainingSet:
         rules that depend on true black. Red, green and blue share one offset and one spread.
     rgb : bool
         The first three channels are red, green and blue.
+    objects : tuple of int
+        The numbers, from 1, of the classes that are objects.
     copies : int
         How often the image's channels occur: once, and once more for each blur along Z.
     """
@@ -220,6 +226,7 @@ class TrainingSet:
     offset: NDArray[np.float64]
     spread: NDArray[np.float64]
     rgb: bool = False
+    objects: tuple[int, ...] = ()
     copies: int = field(default=1, kw_only=True)
 
     @property

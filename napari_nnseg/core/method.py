@@ -77,6 +77,8 @@ class Method(ABC):
         Its probabilities are only its labels as masks, so one can be had without the others.
     steady_scale : bool
         Wants the intensity scale kept as it is when marks change, so that cached features serve.
+    outlined : bool
+        Takes each mark of a class of objects for one whole object, and so always has objects.
     training_pixels : int
         The crops hold about this many pixels at most; past it, they are a sample of the marks.
     """
@@ -88,6 +90,7 @@ class Method(ABC):
     uses_depth: ClassVar[bool] = False
     crisp: ClassVar[bool] = False
     steady_scale: ClassVar[bool] = False
+    outlined: ClassVar[bool] = False
     training_pixels: ClassVar[int] = 8_000_000
     extras: ClassVar[Mapping[str, Extra]] = {}
 

@@ -11,6 +11,7 @@ PRETRAINED = "pretrained"
 METHODS = {
     "adaptive": "adaptive:Adaptive",
     "pretrained": "pretrained:Pretrained",
+    "cells": "cells:Cells",
     "bpn": "bpn:Bpn",
     "cpn": "cpn:Cpn",
     "bpn-cpn": "bpn_cpn:BpnCpn",

@@ -1,7 +1,7 @@
 """The kernel's half of the widget: it shows one image of a document to all the browser's views."""
 
 from collections.abc import Callable
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from ..core.registry import METHODS, method_named
@@ -12,12 +12,14 @@ from ..pipeline.errors import message_for
 from ..pipeline.live.canvas import Canvas
 from ..pipeline.live.requests import Request, Training
 from ..pipeline.model.model import Model
-from ..pipeline.prediction.prediction import LABELS, output_kinds
+from ..pipeline.objects.settings import ObjectSettings
+from ..pipeline.prediction.prediction import LABELS, OBJECTS, output_kinds
 from ..pipeline.training.settings import TrainingSettings
+from ..study.objects import object_ids
 from ..study.parts import SETUP, Part
 from ..study.pictures import Channel, describe_channels
 from ..study.results import training_of
-from .edits import Edits
+from .edits import MARK, OUTLINE, STROKES, Edits
 from .labeller import Labeller
 from .messages import Message, Send
 from .outlines import outline
@@ -34,6 +36,8 @@ class Backend:
         self.storage, self._live, self._output, self._send = storage, live, LABELS, send
         self._rebuild, self._labeller = rebuild, Labeller(send, self._on_ready)
         self._open()
+        #: Whether the last request had objects.
+        self._counting = False
         #: Where the message that is being answered came from.
         self._view = ""
         #: The view and the number of an edit that is still to be confirmed.
@@ -168,6 +172,7 @@ class Backend:
                 fields.get("output", self._output),
                 fields.get("live", self._live),
             )
+            self._edits.stroke = fields.get("stroke", self._edits.stroke)
             # Turning Live off leaves the result as it is; another output is wanted at once.
             if fields.get("live") or "output" in fields:
                 self._changed(start=True)
@@ -220,9 +225,16 @@ class Backend:
             source = training_of(study)
         else:
             source = document.training([self.name])
-        if self._output not in output_kinds(method_named(source.method)):
+        corrections = document.corrections(self.name)
+        request = Request(source, document.image(self.name), frozen=frozen, corrections=corrections)
+        before, self._counting = self._counting, OBJECTS in request.offered
+        if self._counting and not before:
+            self._output = OBJECTS
+        if self._output not in request.offered:
             self._output = LABELS
-        return Request(source, document.image(self.name), (self._output,), frozen=frozen)
+        if not self._counting and self._edits.stroke != OUTLINE:
+            self._edits.stroke = MARK
+        return replace(request, outputs=(self._output,))
 
     def _send_study(self) -> None:
         if (message := {"type": "study", **self.storage.describe()}) != self._described:
@@ -233,6 +245,8 @@ class Backend:
         setup = self.document.setup
         kind = method_named(setup.method)
         specs = (*kind.options.specs(), *TrainingSettings.general_specs())
+        if self._counting and not setup.model:
+            specs += tuple(spec for spec in ObjectSettings.specs() if spec.kind == "float")
         message = {
             "type": "settings",
             "methods": list(METHODS),
@@ -241,7 +255,10 @@ class Backend:
             "specs": [asdict(spec) | {"kind": spec.kind, "rule": spec.rule} for spec in specs],
             "values": setup.values(),
             "channelNames": self.image.channel_names,
-            "outputs": list(output_kinds(kind)),
+            "outputs": list(output_kinds(kind, self._counting)),
+            "objects": object_ids(self.document),
+            "strokes": list(STROKES if self._counting else (MARK, OUTLINE)),
+            "stroke": self._edits.stroke,
             "output": self._output,
             "live": self._live,
         }

@@ -7,10 +7,14 @@ from uuid import uuid4
 
 import shapely
 
-from ..data.annotations import Shape
+from ..data.annotations import OBJECT_FIXES, Shape
 from ..data.classes import default_class
 from ..study.document import Document
+from ..study.objects import enclosed, fix, object_ids, set_objects
 from ..study.parts import MARKS, Part
+
+MARK, OUTLINE = "mark", "outline"
+STROKES = (MARK, OUTLINE, *OBJECT_FIXES)
 
 
 class Edits:
@@ -19,7 +23,7 @@ class Edits:
     #: The methods that a browser may call.
     ALLOWED = (
         *("add_rectangle", "add_stroke", "move", "resize", "reclass", "remove"),
-        *("put_class", "remove_class", "undo", "redo"),
+        *("put_class", "set_objects", "remove_class", "undo", "redo"),
     )
 
     def __init__(self, document: Document, name: str) -> None:
@@ -29,6 +33,8 @@ class Edits:
             document.undo,
             document.redo,
         )
+        #: What a stroke does: one of `STROKES`.
+        self.stroke = MARK
         #: By the identity of a shape, itself and its key, which it keeps when it is moved.
         self._keys: dict[int, tuple[Shape, str]] = {}
 
@@ -47,8 +53,20 @@ class Edits:
     def add_stroke(
         self, key: str, class_id: int, plane: Sequence[int], points: Sequence[Any], width: float
     ) -> None:
-        line = shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])
-        self._commit(self.shapes | {key: Shape(line, class_id, self._named(plane), float(width))})
+        if self.stroke == OUTLINE:
+            self._commit(self.shapes | {key: Shape(enclosed(points), class_id, self._named(plane))})
+        elif self.stroke in OBJECT_FIXES:
+            ids = object_ids(self._document) or [class_id]
+            added = class_id if class_id in ids else ids[0]
+            fix(self._document, self._name, self.stroke, points, self._named(plane), added)
+        else:
+            line = shapely.LineString(points) if len(points) > 1 else shapely.Point(points[0])
+            self._commit(
+                self.shapes | {key: Shape(line, class_id, self._named(plane), float(width))}
+            )
+
+    def set_objects(self, id: int, on: bool) -> None:
+        set_objects(self._document, id, bool(on))
 
     def move(self, key: str, by: Sequence[float]) -> None:
         if shape := self.shapes.get(key):

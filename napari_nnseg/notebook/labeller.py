@@ -6,7 +6,9 @@ from typing import Any
 
 from ..pipeline.live import controller as live
 from ..pipeline.live.canvas import Canvas
+from ..pipeline.live.objects import ObjectCanvas
 from ..pipeline.model.model import Model
+from ..study.objects import count_text
 from ..study.wording import held_out_text, offer_text, unfamiliar_text
 from .messages import Message, Send
 from .overlays import Overlays, Viewport
@@ -112,6 +114,8 @@ class Labeller:
                 self._remarks = {}
                 self._unserved = list(self.overlays.viewports)
                 (canvas,) = event.canvases.values()
+                if isinstance(canvas, ObjectCanvas):
+                    self._remarks["count"] = count_text(canvas.measured)
                 self._on_ready(self._controller.model, canvas)
                 self.overlays.show(canvas, self.revision)
             case live.Painted():

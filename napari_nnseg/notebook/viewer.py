@@ -9,6 +9,7 @@ import traitlets
 from ..data.annotations import Annotations, AnnotationsLike
 from ..pipeline.model.model import Model
 from ..pipeline.prediction.corrections import corrected
+from ..pipeline.tiling.result import Result
 from ..study.labelling import lazily
 from ..study.study import Study
 from .backend import Backend
@@ -80,12 +81,19 @@ class Viewer(anywidget.AnyWidget):
         if self.study:
             return self.study.labels(self.image_name)
         model, image = self.model, self._backend.image
-        if (corrections := self._backend.document.corrections(self.image_name)).shapes:
-            labels = corrected(model.on(image).result(), corrections)
-            return lazily(labels) if is_lazy(image) else labels.array()
+        if self._backend.document.corrections(self.image_name).shapes:
+            return lazily(self.result) if is_lazy(image) else self.result.array()
         if self._labelled is None or self._labelled[0] is not model:
             self._labelled = model, model.predict(image, lazy=is_lazy(image))
         return self._labelled[1].copy()
+
+    @property
+    def result(self) -> Result:
+        """The labels with all corrections, for `measure_objects`, `write_objects` and the like."""
+        if self.study:
+            return self.study.result(self.image_name)
+        corrections = self._backend.document.corrections(self.image_name)
+        return corrected(self.model.on(self._backend.image).result(), corrections)
 
     def close(self) -> None:
         """Stop the work and remove the widget from the page. Its results can still be read."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..core.method import Progress
 from ..core.progress import part_of
-from ..core.registry import DEFAULT_METHOD
+from ..core.registry import DEFAULT_METHOD, method_named
 from ..data.annotations import AnnotationsLike, Shape, as_annotations
 from ..data.classes import LabelClass
 from ..data.image import ImageLike, as_image
@@ -47,8 +47,8 @@ def train(
         An array of class ids is shaped like the image without its channels; 0 is unmarked. A class
         id or `LabelClass` marks a whole image. Optional for ``kohonen``, ``svd`` and ``edges``.
     method : str
-        ``adaptive``, ``pretrained``, ``bpn``, ``cpn``, ``bpn-cpn``, ``kohonen``, ``svd``,
-        ``edges`` or ``trace``.
+        ``adaptive``, ``pretrained``, ``cells``, ``bpn``, ``cpn``, ``bpn-cpn``, ``kohonen``,
+        ``svd``, ``edges`` or ``trace``.
     axes : str
         Such as "CYX" or "TZYX". Not needed for grey or RGB pictures, or if the image declares them.
     seed : int
@@ -89,7 +89,7 @@ def train(
     later = {
         name: options.pop(name) for name in TrainingSettings().adjustments() if name in options
     }
-    if later and objects is None:
+    if later and objects is None and not method_named(method).outlined:
         raise ValueError(f"The option {min(later)} needs the option objects. Name their class.")
     settings |= {"objects": objects, **later}
     job = prepare(images, given, method, options, TrainingSettings.from_values(settings))

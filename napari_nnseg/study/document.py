@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from psygnal import Signal
 
+from ..core.objects.kinds import Kinds
+from ..core.registry import method_named
 from ..data.annotations import Annotations, AnnotationsLike, as_annotations
 from ..data.classes import LabelClass, check_class_count, check_classes, default_class
 from ..data.image import Image
@@ -188,7 +190,12 @@ class Document:
         with self._up_to_date():
             classes = tuple(each for each in self.classes if each.id != id)
             left = {p: renumbered(self.value(p), {id: 0}, classes) for p in self.parts_with(id)}
+            gone = {str(id), *(each.name for each in self.classes if each.id == id)}
             self._apply(left | {CLASSES: classes})
+            named = {key: getattr(self.setup.settings, key) for key in ("objects", "around")}
+            self.configure(
+                None, **{k: [c for c in v if str(c) not in gone] for k, v in named.items()}
+            )
 
     def parts_with(self, id: int) -> list[Part]:
         """Where something is drawn in this class."""
@@ -204,11 +211,19 @@ class Document:
         with self._up_to_date():
             self._apply({SETUP: replace(self.setup, model=model, model_name=name)}, undoable=False)
 
+    def use_kinds(self, kinds: Kinds | None) -> None:
+        """Sort objects by this rule, such as a model's ``objects.kinds``; with None, not at all."""
+        with self._up_to_date():
+            self._apply({SETUP: self.setup.sorting(kinds)}, undoable=False)
+
     def training(self, names: Sequence[str]) -> Training:
         """What to learn from these images and their marks."""
         images, marks, setup = map(self.image, names), map(self.marks, names), self.setup
-        options = setup.options_of()
-        return Training(tuple(images), tuple(marks), setup.method, options, setup.settings)
+        # The classes stay ticked while a method that has no use for that is tried.
+        counts = method_named(setup.method).supervised
+        settings = setup.settings if counts else replace(setup.settings, objects=())
+        how = setup.method, setup.options_of(), settings, setup.current_kinds()
+        return Training(tuple(images), tuple(marks), *how)
 
     @contextmanager
     def one_step(self) -> Iterator[Step]:

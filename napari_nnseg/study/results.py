@@ -83,6 +83,8 @@ class Results:
 
         file = Cached(self.study.folder, "", "model.nnseg", self.model_key).file(train)
         model = trained[0] if trained else load(file)
+        if model.objects:  # The labels do not depend on the kinds, so the file's may be older.
+            model = model.sorting(self.study.setup.current_kinds())
         if model.fitted.own_classes():
             return model
         classes = {c.id: c for c in model.classes if c.id in model.ids}
@@ -175,6 +177,8 @@ class Results:
         names = [each[:2] for each in study.classes]
         kind = "regions.json" if regions else "areas.json"
         depends_on = self.labels_key(name), study.entry(name).key, drawn, names
+        approval = study.approval(name)
+        sorted_by = approval.model if approval else study.setup.kinds
 
         def measure() -> object:
             self.label(name, part_of(progress, 0, 0.9))
@@ -182,7 +186,7 @@ class Results:
                 "records"
             )
 
-        return self.cached(name, kind, depends_on).value(measure)
+        return self.cached(name, kind, depends_on, sorted_by).value(measure)
 
     def export(self, name: str, progress: Progress | None = None) -> None:
         """Have an image's labels in the folder ``labels``."""

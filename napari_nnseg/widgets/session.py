@@ -10,10 +10,9 @@ from psygnal import Signal
 from qtpy.QtCore import Qt, QTimer
 from qtpy.QtWidgets import QApplication
 
-from ..core.registry import method_named
 from ..pipeline.live import controller as live
 from ..pipeline.model.model import Model
-from ..pipeline.prediction.prediction import LABELS, output_kinds
+from ..pipeline.prediction.prediction import LABELS, OBJECTS
 from ..pipeline.training.job import NeedsMarks
 from ..study.document import Document
 from .gui_thread import dispatcher
@@ -87,10 +86,13 @@ class Session:
         image.take_painting()
         if image is not self._image:
             self.cancel()
-        offered = [*output_kinds(method_named(request.source.method)), MOSAIC]
-        self._outputs = tuple(name for name in offered if name in {LABELS, *self.extras})
+        offered, had_objects = [*request.offered, MOSAIC], OBJECTS in image.overlays
+        self._outputs = tuple(name for name in offered if name in {LABELS, OBJECTS, *self.extras})
+        request = replace(request, corrections=self.document.corrections(image.name))
         for output in image.overlays.keys() - set(self._outputs):
             image.overlays.pop(output).remove()
+        if had_objects and OBJECTS not in self._outputs:
+            _show_labels(image, True)
         self._image, self._request, self.stale = image, request, bool(model)
         self.up_to_date = False
         computed = tuple(output for output in self._outputs if output != MOSAIC)
@@ -183,6 +185,14 @@ class Session:
             return self._timer.start(_RETRY)
         if self._image and any(each.replacing for each in overlays):
             self._image.take_painting()
+        first_objects = any(each.output == OBJECTS and each.needs_layer for each in overlays)
         for overlay in overlays:
             overlay.show()
+        if self._image and first_objects:  # Two fills, one over the other, would show neither.
+            _show_labels(self._image, False)
         self.shown.emit()
+
+
+def _show_labels(image: ImageLayers, visible: bool) -> None:
+    if (labels := image.overlays.get(LABELS)) and labels.in_viewer:
+        labels.layer.visible = visible

@@ -17,7 +17,7 @@ from ..data.annotations import Annotations
 from ..data.image import Image
 from ..pipeline.live.requests import Request, Training
 from ..pipeline.model.model import Model
-from ..pipeline.prediction.prediction import LABELS
+from ..pipeline.prediction.prediction import LABELS, OBJECTS
 from ..pipeline.training.job import NeedsMarks
 from ..study.document import Document
 from ..study.parts import APPROVED, COLUMNS, CORRECTIONS, REGIONS, Part
@@ -275,6 +275,8 @@ class Workspace:
     def _on_document(self, parts: set[Part]) -> None:
         # Corrections lie over the labels, and the rest only over the table: the model stays.
         same = all(part.kind in (CORRECTIONS, REGIONS, COLUMNS.kind) for part in parts)
+        if self.current and OBJECTS in self.current.overlays:  # But objects must be found again.
+            same &= Part(CORRECTIONS, self.current.name) not in parts
         same |= all(
             p.kind == APPROVED and not any(e.name == p.image for e in self.opened) for p in parts
         )

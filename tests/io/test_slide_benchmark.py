@@ -33,7 +33,7 @@ def test_what_is_timed_is_the_labelling_of_a_whole_slide(tmp_path, monkeypatch):
 
 def test_the_figures_are_per_pixel_and_under_their_headings(capsys, monkeypatch):
     figures = {"clock": 2, "processor": 3, "reading": 0.5, "writing": 0.25, "peak": 4e8}
-    monkeypatch.setattr("benchmarks.slide._apart", lambda job, *arguments: figures)
+    monkeypatch.setattr("benchmarks.slide.apart", lambda job, *arguments: figures)
     main(["--sides", "10000"])
     headings, _, row = (
         line.strip("| ").split(" | ") for line in capsys.readouterr().out.splitlines()

@@ -3,7 +3,8 @@ import tifffile
 
 import napari_nnseg as nnseg
 from napari_nnseg import Shape
-from tests.nuclei import CENTRES, MARKS, field
+from napari_nnseg.study.objects import Taught, add_example, examples_of, kinds_from
+from tests.nuclei import BRIGHT, CENTRES, MARKS, field
 
 
 def test_a_study_counts_and_keeps_fixes_through_reopening_and_approval(tmp_path):
@@ -30,3 +31,29 @@ def test_a_study_counts_and_keeps_fixes_through_reopening_and_approval(tmp_path)
     assert len(nnseg.measure_objects(study.result("b.tif"))) == 23
     study.report(tmp_path / "report.html")
     assert "count_per_mm2" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_kinds_are_kept_with_the_study_and_counted_without_training_again(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", field())
+    study = nnseg.Study(tmp_path / "study", tmp_path / "a.tif")
+    study.mark("a.tif", MARKS)
+    study.configure("bpn", window=1, objects=2)
+    assert "count_dim" not in study.table()
+    for kind, which in (("bright", BRIGHT), ("dim", ~BRIGHT)):
+        for centre in CENTRES[which][:2]:
+            add_example(study, "a.tif", kind, centre[::-1], {})
+    taught = Taught(study.image("a.tif"), study.corrections("a.tif"))
+    study.use_kinds(kinds_from(study.model(), [taught], lambda _: None))
+    again = nnseg.Study(tmp_path / "study")
+    assert again.setup == study.setup and len(examples_of(again)["a.tif"]) == 4
+    assert again.table()[["count_bright", "count_dim"]].sum().tolist() == [8, 16]
+    again.approve("a.tif")
+    again.use_kinds(None)
+    assert again.table().count_dim.sum() == 16
+
+
+def test_a_class_that_is_removed_gives_no_objects(tmp_path):
+    study = nnseg.Study(tmp_path / "study")
+    study.configure(objects=study.add_class())
+    study.remove_class(1)
+    assert study.setup.settings.objects == ()

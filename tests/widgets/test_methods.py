@@ -41,7 +41,7 @@ def test_the_dock_gives_what_python_gives(viewer, method):
 
     for box in dock.outputs.values():
         box.value = False
-    assert len(user.settle(dock).viewer.layers) == 3
+    assert len(user.settle(dock).viewer.layers) == 3 + method_named(method).outlined
 
 
 @pytest.mark.parametrize("name", ["histology", "textures"])
@@ -92,7 +92,7 @@ def test_switching_method_keeps_the_marks_and_one_method_follows_them(viewer):
     second = user.dock_named(viewer, "Segment: bpn")
     user.draw(second, [(90, 40, 16, 12, 1)])
     assert (len(viewer.layers), second.session.model.method) == (3, "bpn")
-    assert first.classes.table.item(0, 2).text() == "3 drawn"
+    assert first.classes.table.item(0, 2).text() == "×3"
     user.click(first, first.run_button)
     assert first.session.model.method == "cpn"
 

@@ -41,7 +41,8 @@ class Network:
     hidden : str
         "logistic" or "relu".
     output : str
-        "logistic", trained on squared error, or "softmax", trained on cross-entropy.
+        "logistic", trained on squared error, or "softmax" or "sigmoid" (logistic units too),
+        trained on cross-entropy.
     """
 
     weights: tuple[Floats, ...]

@@ -22,7 +22,7 @@ class Threshold:
     value: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Classifier:
     """Logistic regression on asinh(measurement / ``knee``), less ``centre``, over ``spread``.
 

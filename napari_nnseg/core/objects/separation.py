@@ -39,10 +39,10 @@ class Separation:
     threshold: float = 0.1
     valley: float = 2.0
     excess: float = 2.0
-    size: float = 0.1
+    size: float = 0.2
     learned: bool = False
     least_peak: float = 0.0
-    smallest: float = 0.1
+    smallest: float = 0.15
     hole: float = 0.05
     smoothing: float = 0.05
     floor: float = 0.2
@@ -54,7 +54,9 @@ class Separation:
 
     def irregular(self) -> Self:
         """For objects of any shape and size, such as cells between membranes."""
-        return replace(self, threshold=0.7 if self.learned else 1.6, excess=0.0, size=0.0)
+        return replace(
+            self, threshold=0.7 if self.learned else 1.6, excess=0.0, size=0.0, smallest=0.1
+        )
 
     def parts(
         self, mask: Mask, relief: Floats, steps: Sequence[float], free: Mask | None = None

@@ -17,6 +17,10 @@ function classRow(view, id) {
     title: `Its name. Its value in the labels is ${id}.`,
     onchange: () => marks.edit("put_class", { id, name: name.value.trim() || String(id) }),
   });
+  const objects = input("checkbox", "Objects", {
+    title: "Objects: cut this class's cells apart, and count them",
+    onchange: () => marks.edit("set_objects", { id, on: objects.checked }),
+  });
   const score = element("small", { title: SCORE_HELP });
   const remove = button("×", "Remove this class and its shapes", (event) => {
     event.stopPropagation();
@@ -24,8 +28,8 @@ function classRow(view, id) {
     view.stage.canvas.focus({ preventScroll: true });
   });
   const node = element("div", { className: "nnseg-class", onclick: () => marks.choose(id) });
-  node.append(key, colour, name, score, remove);
-  return { node, key, colour, name, score };
+  node.append(key, colour, name, score, objects, remove);
+  return { node, key, colour, name, score, objects };
 }
 
 export function classPanel(view) {
@@ -33,6 +37,12 @@ export function classPanel(view) {
   const list = element("div", { className: "nnseg-list" });
   const found = element("div", { className: "nnseg-found" });
   let rows = new Map();
+  let counted = [];
+
+  view.link.on("settings", (settings) => {
+    counted = settings.objects;
+    view.set();
+  });
 
   view.link.on("marks", ({ classes }) => {
     const before = String([...rows.keys()]);
@@ -59,7 +69,8 @@ export function classPanel(view) {
   });
 
   view.watch(() => {
-    for (const [id, { node, score }] of rows) {
+    for (const [id, { node, score, objects }] of rows) {
+      if (marks.saved) update(objects, { checked: counted.includes(id) });
       const share = view.status.accuracy?.[id];
       update(node, { ariaCurrent: String(id === marks.classId) });
       update(score, { textContent: share === undefined ? "" : `${Math.round(100 * share)}%` });

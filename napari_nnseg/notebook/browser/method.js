@@ -62,12 +62,13 @@ export function methodPanel(view) {
   });
   const summary = element("p");
   const [basic, advanced] = [element("div"), element("div")];
-  let [shownMethod, controls] = [null, []];
+  let [built, controls] = [null, []];
 
   view.link.on("settings", (settings) => {
     setChoices(method, settings.methods, settings.method);
-    if (settings.method !== shownMethod) {
-      shownMethod = settings.method;
+    const wanted = String([settings.method, ...settings.specs.map(({ name }) => name)]);
+    if (wanted !== built) {
+      built = wanted;
       summary.textContent = settings.summary;
       [basic, advanced].forEach((list) => list.replaceChildren());
       controls = settings.specs.map((spec) => {

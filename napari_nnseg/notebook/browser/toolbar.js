@@ -1,7 +1,7 @@
 // The buttons above the picture.
 
 import { clamp } from "./camera.js";
-import { button, element, input, update } from "./dom.js";
+import { button, element, input, setChoices, update } from "./dom.js";
 
 const TOOLS = [
   ["move", "Move", "Drag a shape to move it, or the image to pan (M)"],
@@ -23,6 +23,15 @@ export function toolbar(view) {
       view.set({ brush: Number(width.value) });
     },
   });
+  const stroke = element("select", {
+    ariaLabel: "The brush will",
+    title: "What the brush does: mark pixels, outline a whole cell, or fix objects",
+    onchange() {
+      view.link.send("settings", { stroke: stroke.value });
+      view.set({ tool: "brush" });
+    },
+  });
+  view.link.on("settings", (settings) => setChoices(stroke, settings.strokes, settings.stroke));
   const undo = button("Undo", "Ctrl+Z", () => marks.edit("undo"));
   const redo = button("Redo", "Ctrl+Shift+Z", () => marks.edit("redo"));
   const remove = button("Delete", "Delete the selected shape (Del)", () => marks.removeSelection());
@@ -46,9 +55,9 @@ export function toolbar(view) {
     {
       className: "nnseg-toolbar",
       // Keys and the wheel go on working after a click on a button.
-      onclick: ({ target }) => target !== width && view.stage.canvas.focus({ preventScroll: true }),
+      onclick: ({ target }) => ![width, stroke].includes(target) && view.stage.canvas.focus({ preventScroll: true }),
     },
-    group(...tools, width),
+    group(...tools, width, stroke),
     group(undo, redo),
     group(reclass, remove),
     group(

@@ -18,12 +18,13 @@ from ..backbone.encoding import CachedBackbone
 from ..errors import message_for
 from ..feature_cache import FeatureCache
 from ..model.model import Model
-from ..prediction.prediction import LABELS, ONE_PASS, Prediction
+from ..prediction.prediction import LABELS, OBJECTS, ONE_PASS, Prediction
 from ..tiling.tiles import in_parallel, thread_count
 from ..training.job import NeedsMarks, TrainingJob, prepare
 from ..training.validation import HeldOut, held_out
 from .canvas import Canvas
 from .drafts import IMPATIENT, at_once, using
+from .objects import ObjectCanvas
 from .requests import Request, Training, reused
 from .runner import Dispatch, Run, Runner
 
@@ -190,7 +191,10 @@ class LiveController:
             canvases = {
                 name: Canvas(prediction, name, prediction.result(name, progress) if fits else None)
                 for name in request.outputs
+                if name != OBJECTS
             }
+            if OBJECTS in request.outputs:
+                canvases[OBJECTS] = ObjectCanvas(prediction, request, fits, progress)
             if request.frozen and LABELS in canvases:
                 canvases[LABELS] = Canvas(prediction, LABELS, request.frozen, frozen=True)
             notes = (*(state.job.notes if state.job else ()), *prediction.assumptions)
@@ -222,10 +226,12 @@ class LiveController:
             return
         prediction = model.on(request.image, within=request.within, cache=self._cache)
         canvases = {name: Canvas(prediction, name) for name in request.outputs}
+        if OBJECTS in canvases:
+            canvases[OBJECTS] = ObjectCanvas(prediction, request, False, lambda _: run.check())
         ready = Ready(prediction, canvases, _fits(prediction, request.outputs), (), draft=True)
         self._post(state, run, ready)
         for canvas, part, _ in _in_view(ready, view):
-            if canvas.output in ONE_PASS:
+            if canvas.output in (*ONE_PASS, OBJECTS):
                 self._paint(state, ready, canvas, [part], view, run)
         self._announce_draft(run)
 

@@ -5,12 +5,13 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from ...core.objects.kinds import Kinds
 from ...core.registry import DEFAULT_METHOD, method_named
 from ...data.annotations import Annotations
 from ...data.classes import LabelClass, merged_classes
 from ...data.image import Image
 from ..model.model import Model
-from ..prediction.prediction import LABELS
+from ..prediction.prediction import LABELS, output_kinds
 from ..tiling.result import Result
 from ..training.job import TrainingJob
 from ..training.settings import TrainingSettings
@@ -25,6 +26,7 @@ class Training:
     method: str = DEFAULT_METHOD
     options: Mapping[str, Any] = field(default_factory=dict)
     settings: TrainingSettings = field(default_factory=TrainingSettings)
+    kinds: Kinds | None = None
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,15 @@ class Request:
     within: Annotations | None = None
     #: Labels that were approved, to show in place of the model's.
     frozen: Result | None = None
+    #: Those of the image, which its objects follow.
+    corrections: Annotations | None = None
+
+    @property
+    def offered(self) -> list[str]:
+        """The outputs that its model will have."""
+        source, method = self.source, method_named(self.source.method)
+        own = source.objects if isinstance(source, Model) else source.settings.objects
+        return list(output_kinds(method, method.outlined or bool(own and method.supervised)))
 
 
 def reused(
@@ -46,14 +57,24 @@ def reused(
     """What ``new`` would give, if only the list of classes or an adjustable option differs."""
     specs = method_named(new.method).options.specs()
     adjustable = {s.name: new.options.get(s.name, s.default) for s in specs if s.adjustable}
+    of_objects = new.settings.adjustments()
     before, now = (
-        replace(each, annotations=(), options={**each.options, **adjustable}) for each in (old, new)
+        replace(
+            each,
+            annotations=(),
+            options={**each.options, **adjustable},
+            settings=replace(each.settings, **of_objects),  # type: ignore[arg-type]
+            kinds=None,
+        )
+        for each in (old, new)
     )
     # Training again reports a bad value in the usual way.
     with suppress(ValueError):
         if before == now and (classes := _classes_for_same_marks(job, old, new)) is not None:
             if not model.fitted.own_classes():
                 model = replace(model, classes=classes)
+            if model.objects:
+                model = model.adjusted(**of_objects).sorting(new.kinds)
             return replace(job, classes=classes), model.adjusted(**adjustable)
     return None
 

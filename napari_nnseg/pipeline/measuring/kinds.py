@@ -33,7 +33,7 @@ def kinds_of(table: "pd.DataFrame", kinds: Kinds, zoom: float) -> Array:
     return names[kinds.classifier.kinds_of(values)]
 
 
-def learned_kinds(table: "pd.DataFrame", examples: dict[int, str], zoom: float) -> Kinds:
+def learned_kinds(table: "pd.DataFrame", examples: dict[int, str], zoom: float | Array) -> Kinds:
     """From the name of the kind of some objects, by their numbers."""
     names = sorted(set(examples.values()))
     if len(names) < 2:
@@ -69,7 +69,7 @@ def clicked(ids: Result, examples: Annotations) -> dict[int, str]:
     return {number: name for number, name in found.items() if number}
 
 
-def _measurement(table: "pd.DataFrame", name: str, zoom: float) -> Array:
+def _measurement(table: "pd.DataFrame", name: str, zoom: float | Array) -> Array:
     if name == _SIZE:
         return table.pixels.to_numpy() / zoom**2
     if name == _ELONGATION:

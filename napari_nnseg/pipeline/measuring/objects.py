@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, Unpack
 
 import numpy as np
 
-from ...core.blocks import Array, Integers
+from ...core.blocks import Integers
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
@@ -16,7 +16,6 @@ from ..objects.components import Pieces
 from ..objects.numbering import Numbering, Objects, find_objects
 from ..objects.surroundings import surroundings
 from ..objects.tally import Tally, tally_of
-from ..objects.volumes import Volume
 from ..tiling.result import Result
 from ..tiling.stored import stored
 from .columns import Columns, cell_columns, intensity_columns, shape_columns
@@ -42,7 +41,8 @@ class Measured(NamedTuple):
     labels: Result
     objects: Objects
     table: "pd.DataFrame"
-    #: The start and the stop of each object's box within its volume, each (n_objects, 3).
+    #: The start and the stop of each object's box within its volume, each (n_objects, 3). They are
+    #: known only with the details.
     bounds: tuple[Integers, Integers]
 
 
@@ -130,7 +130,7 @@ def measured(
     heading = "volume_um3" if "Z" in axes else "area_um2"
     sizes = {name: size for name, size in physical_sizes(labels).items() if name == heading}
     columns |= {name: pixels * size for name, size in sizes.items()}
-    columns["on_edge"] = _on_edge(tally, axes, volume)
+    columns["on_edge"] = tally["sum", "edge"] > 0
     if split and not own:
         columns["unsplit"] = pieces["unsplit"]
     if details:
@@ -138,13 +138,12 @@ def measured(
     if image:
         columns |= intensity_columns(image, tally, pixels)
     if own and paired:
-        around = tally_of(
-            surroundings(objects.ids, labels, own, steps[2]), len(pieces), axes, image
-        )
+        grown = surroundings(objects.ids, labels, own, steps[2])
+        around = tally_of(grown, len(pieces), axes, image, details=True)
         columns |= cell_columns(image, tally, around, pixels, sizes)
-        columns["cell_on_edge"] = columns["on_edge"] | _on_edge(around, axes, volume)
+        columns["cell_on_edge"] = columns["on_edge"] | (around["sum", "edge"] > 0)
     low, high = (np.zeros((len(pieces), 3), np.int32) for _ in range(2))
-    for axis in axes:
+    for axis in axes if details else ():
         low[:, "ZYX".index(axis)], high[:, "ZYX".index(axis)] = (
             tally["min", axis],
             tally["max", axis],
@@ -161,6 +160,8 @@ def measured(
 
 def _places(objects: Objects, labels: Result, pieces: Pieces, axes: str, tally: Tally) -> Columns:
     """Each object's number, plane, class and centre."""
+    import pandas as pd
+
     volumes, found = zip(*objects.found, strict=True)
     counts, sizes = list(map(len, found)), dict(zip("ZYX", volumes[0].shape, strict=True))
     columns: Columns = {"object": np.arange(1, len(pieces) + 1)}
@@ -169,9 +170,9 @@ def _places(objects: Objects, labels: Result, pieces: Pieces, axes: str, tally: 
     if labels.layout.kind is OutputKind.OBJECTS:
         columns["label"] = pieces["label"].copy()
     else:
-        ids, members = np.unique(pieces["label"], return_inverse=True)
-        columns["class"] = np.array(class_names(labels.classes, ids.tolist()), object)[members]
-        columns["class_id"] = ids[members]
+        members, ids = pd.factorize(pieces["label"])
+        names = pd.Series(class_names(labels.classes, ids.tolist()), dtype=str)
+        columns["class"], columns["class_id"] = names.array.take(members), ids[members]
     full = sizes | dict(zip("YX", labels.full_shape, strict=True))
     for axis in axes:
         centres = tally["sum", axis] / pieces["pixels"] + 0.5
@@ -181,11 +182,6 @@ def _places(objects: Objects, labels: Result, pieces: Pieces, axes: str, tally: 
             step = labels.spacing[axis] * sizes[axis] / full[axis]
             columns[f"{axis.lower()}_um"] = columns[axis.lower()] * step
     return columns
-
-
-def _on_edge(tally: Tally, axes: str, volume: Volume) -> Array:
-    last = dict(zip("ZYX", np.subtract(volume.shape, 1), strict=True))
-    return np.any([(tally["min", a] == 0) | (tally["max", a] == last[a]) for a in axes], axis=0)
 
 
 def _insert_regions(table: "pd.DataFrame", regions: DrawnRegions) -> None:

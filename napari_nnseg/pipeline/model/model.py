@@ -209,6 +209,8 @@ class Model(Recipe):
         """
         if not self.objects:
             raise ValueError(NO_OBJECTS)
+        if kinds == self.objects.kinds:
+            return self
         return replace(self, objects=replace(self.objects, kinds=kinds))
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -35,7 +35,8 @@ def runs_of(values: Array) -> Runs:
     changes = np.ones(values.shape, bool)
     np.not_equal(values[..., 1:], values[..., :-1], out=changes[..., 1:])
     starts = np.flatnonzero(changes)
-    return Runs(starts, np.diff(starts, append=values.size), values.ravel()[starts])
+    lengths = np.concatenate([starts[1:], [values.size]]) - starts
+    return Runs(starts, lengths, values.ravel().take(starts))
 
 
 def connected_runs(labels: Array) -> Runs:
@@ -47,16 +48,15 @@ def connected_runs(labels: Array) -> Runs:
     runs = runs_of(labels)
     own = np.flatnonzero(runs.values)
     starts, values = runs.starts[own], runs.values[own]
-    stops, links = starts + runs.lengths[own], [np.empty((2, 0), np.intp)]
+    flat, links = labels.ravel(), [np.empty((2, 0), np.intp)]
     for axis, size in enumerate(labels.shape[:-1]):
         stride = math.prod(labels.shape[axis + 1 :])
         position = starts // stride % size
         # If runs in neighbouring rows touch, one of them starts beside the other.
         for step, border in ((-stride, 0), (stride, size - 1)):
-            other = np.searchsorted(starts, starts + step, "right") - 1
-            beside = (position != border) & (other >= 0) & (starts + step < stops[other])
-            one = np.flatnonzero(beside & (values == values[other]))
-            links.append(np.stack([one, other[one]]))
+            beside = flat.take(starts + step, mode="clip")
+            one = np.flatnonzero((position != border) & (values == beside))
+            links.append(np.stack([one, np.searchsorted(starts, starts[one] + step, "right") - 1]))
     numbers = np.zeros(len(runs.starts), np.int32)
     numbers[own] = _components(np.concatenate(links, axis=1), len(own)) + 1
     return runs._replace(values=numbers)
@@ -64,11 +64,15 @@ def connected_runs(labels: Array) -> Runs:
 
 def _components(links: Integers, count: int) -> Integers:
     """Each node's component, from 0 in order of their first nodes. ``links`` is (2, n)."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    graph = coo_array((np.ones(links.shape[1]), tuple(links)), (count, count))
-    return connected_components(graph, directed=False)[1]
+    # SciPy's sparse graphs take longer to set up than a small plane takes to join.
+    roots = np.arange(count)
+    while (apart := links[0] != links[1]).any():
+        links = links.compress(apart, axis=1)
+        np.minimum.at(roots, np.maximum(*links), np.minimum(*links))
+        while not np.array_equal(further := roots.take(roots), roots):
+            roots = further
+        links = roots.take(links)
+    return (np.cumsum(roots == np.arange(count)) - 1).take(roots)
 
 
 def components_of(labels: Array) -> Integers:
@@ -142,9 +146,11 @@ class Joiner:
             self._open[seam] = numbers, before
             return
         others, others_before = self._open.pop(seam)
-        both = (numbers != 0) & (others != 0)
-        pairs = numbers[both].astype(np.int64) << 32 | others[both]
-        pairs = np.unique(runs_of(pairs).values)
+        one, other = numbers.ravel(), others.ravel()
+        at = np.flatnonzero(np.append(True, (one[1:] != one[:-1]) | (other[1:] != other[:-1])))
+        at = at[(one[at] != 0) & (other[at] != 0)]
+        pairs = np.sort(one[at].astype(np.int64) << 32 | other[at])
+        pairs = pairs[np.diff(pairs, prepend=0) != 0]
         self._links.append(np.stack([(pairs >> 32) + before, pairs % 2**32 + others_before]) - 1)
 
     def joined(self) -> tuple[Pieces, Integers]:
@@ -158,8 +164,11 @@ class Joiner:
         """
         pieces, links = np.concatenate(self._pieces), np.concatenate(self._links, axis=1)
         owners = _components(links[:, np.equal(*pieces["label"][links])], len(pieces))
-        objects = np.empty(owners.max(initial=-1) + 1, PIECE)
-        objects[owners] = pieces
+        if (count := owners.max(initial=-1) + 1) == len(pieces):
+            return pieces, owners
+        examples = np.empty(count, np.intp)
+        examples[owners] = np.arange(len(owners))
+        objects = pieces.take(examples)
         objects["pixels"] = np.bincount(owners, pieces["pixels"])
         np.minimum.at(objects["first"], owners, pieces["first"])
         return objects, owners

@@ -137,7 +137,7 @@ def cut(numbering: Numbering, volume: Volume, z: int, window: Window, labels: Ar
         kept[rim] = rim != 0
     renumbered = (np.cumsum(kept) * kept).astype(np.min_scalar_type(kept.sum()))
     numbers = renumbered[runs.values].repeat(runs.lengths).reshape(labels.shape)
-    return Cut(Packed.of(numbers), Rim.of(numbers[0]), pieces[kept[1:]])
+    return Cut(Packed.of(numbers), Rim.of(numbers[0]), pieces.compress(kept[1:]))
 
 
 def join(

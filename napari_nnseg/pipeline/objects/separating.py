@@ -48,8 +48,7 @@ def separate(
     -------
     (n,) array of `PIECE`
     """
-    widest = max(each.diameter for each in separable.recipe.separations(separable.zoom))
-    boxes = volume.boxes(min(max(_MARGIN * widest, _LEAST_MARGIN), _MOST_MARGIN))
+    boxes = volume.boxes(margin_of(separable))
     joiner, since = Joiner(), len(store)
     jobs = ((core, outer, Packed.of(volume.read(labels, outer))) for core, outer in boxes)
     found = in_parallel(partial(_cut_box, volume, separable), jobs, executor)
@@ -63,6 +62,12 @@ def separate(
     objects, owners = joiner.joined()
     store.renumber(owners + 1, since)
     return objects
+
+
+def margin_of(separable: Separable) -> int:
+    """The pixels around a box that have a say in its cuts."""
+    widest = max(each.diameter for each in separable.recipe.separations(separable.zoom))
+    return round(min(max(_MARGIN * widest, _LEAST_MARGIN), _MOST_MARGIN))
 
 
 def _cut_box(volume: Volume, separable: Separable, job: tuple[Box, Box, Packed]) -> _Parts:

@@ -53,7 +53,7 @@ def split_objects(
     """
     ids = Result(volume.layout, store.read, volume.tile_shape, (), {}, False, volume.shape[1:])
     tiles = [volume.tile(*place) for place in volume.places()]
-    tally = tally_of(ids, len(objects), "ZYX", tiles=tiles)
+    tally = tally_of(ids, len(objects), "ZYX", tiles=tiles, details=True)
     low, high = (
         np.stack([tally[end, axis] for axis in "ZYX"], axis=1).astype(np.int64)
         - (volume.at.get("Z", 0), 0, 0)

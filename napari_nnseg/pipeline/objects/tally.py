@@ -18,8 +18,8 @@ from ..tiling.stored import mapped
 from .components import runs_of
 
 #: How a column combines ("sum", "min" or "max"), and what it is of: an axis, the product of two
-#: ("XY"), "" for the pixels themselves, a channel's index, ("squares", that index), or
-#: ("missing", that index) for the pixels that are not finite.
+#: ("XY"), "" for the pixels themselves, "edge" for whether they lie at an end of an axis, a
+#: channel's index, ("squares", that index), or ("missing", that index) for values not finite.
 Key = tuple[str, str | int | tuple[str, int]]
 #: Each column is (n_objects,), with the object numbered 1 first.
 Tally = dict[Key, NDArray[np.float64]]
@@ -37,7 +37,7 @@ def tally_of(
     image: Image | None = None,
     tiles: Sequence[Tile] | None = None,
     progress: Progress | None = None,
-    squares: bool = False,
+    details: bool = False,
 ) -> Tally:
     """Add up the positions and the intensities of each object's pixels.
 
@@ -51,8 +51,9 @@ def tally_of(
         For the intensities.
     tiles : sequence of Tile, optional
         Where to look; by default, everywhere.
-    squares : bool
-        Also add up the products of positions, and the squares of intensities.
+    details : bool
+        Also count the pixels, find their bounds, and add up the products of their positions and
+        the squares of their intensities.
 
     Returns
     -------
@@ -61,7 +62,7 @@ def tally_of(
     side = math.isqrt(_TILE_VALUES // (image.n_channels if image else 1))
     parts = [Tile(at, w) for at, whole in tiles or ids.tiles() for w in split(whole, (side, side))]
     tally: Tally = {}
-    work = partial(_tile, ids, axes, image, squares)
+    work = partial(_tile, ids, axes, image, details)
     for _, (found, columns) in mapped(ids, work, progress, tiles=parts):
         for key, values in columns.items():
             combine, start = _COMBINED[key[0]]
@@ -72,31 +73,40 @@ def tally_of(
 
 
 def _tile(
-    ids: Result, axes: str, image: Image | None, squares: bool, tile: Tile
+    ids: Result, axes: str, image: Image | None, details: bool, tile: Tile
 ) -> tuple[Integers, Tally]:
     """The id of each run of an object in a tile, and the columns for those runs."""
     (numbers,) = ids.compute(tile)
     starts, lengths, values = runs_of(numbers)
-    inside = np.flatnonzero(values)
+    inside = np.s_[:] if values.all() else np.flatnonzero(values)
     at, lengths = dict(zip(ids.layout.plane_axes, tile.plane, strict=True)), lengths[inside]
-    rows, columns = np.divmod(starts[inside], numbers.shape[1])
-    places = {"Y": rows + tile.window[0].start, "X": columns + tile.window[1].start}
-    tally: Tally = {("sum", ""): lengths.astype(float)}
+    y = starts[inside] // numbers.shape[1]
+    x = starts[inside] - y * numbers.shape[1] + float(tile.window[1].start)
+    firsts = {"X": x, "Y": y + float(tile.window[0].start), "Z": np.full(1, at.get("Z", 0), float)}
+    tally: Tally = {}
+    edge, sizes = np.zeros(len(x), bool), lengths.astype(float)
     for axis in axes:
-        first = np.broadcast_to(places.get(axis, at.get(axis, 0)), inside.shape).astype(float)
-        last = first + lengths - 1 if axis == "X" else first
-        tally["min", axis], tally["max", axis] = first, last
-        tally["sum", axis] = (first + last) * lengths / 2
-    for a, b in combinations_with_replacement(sorted(axes), 2) if squares else ():
-        # Along a run only x varies, as evenly spaced points do.
-        spread = (lengths**3 - lengths) / 12 if a == b == "X" else 0
-        tally["sum", a + b] = tally["sum", a] * (tally["sum", b] / lengths) + spread
+        first = last = middle = firsts[axis]
+        if axis == "X":
+            last = first + (sizes - 1)
+            middle = (first + last) / 2
+        edge |= (first == 0) | (last == ids.layout.sizes.get(axis, 1) - 1)
+        tally["sum", axis] = middle * sizes
+        if details:
+            tally["min", axis], tally["max", axis] = np.broadcast_arrays(first, last, x)[:2]
+    tally["sum", "edge"] = edge.astype(float)
+    if details:
+        tally["sum", ""] = sizes
+        for a, b in combinations_with_replacement(sorted(axes), 2):
+            # Along a run only x varies, as evenly spaced points do.
+            spread = (lengths**3 - lengths) / 12 if a == b == "X" else 0
+            tally["sum", a + b] = tally["sum", a] * (tally["sum", b] / sizes) + spread
     if image:
         shape = ids.layout.plane_shape
         plane = tuple(at.get(axis, 0) for axis in image.plane_axes)
         channels = Grid(image, image.level_for(shape), shape).read(plane, tile.window)
-        for key, by_run in _intensities(channels, starts, squares):
-            tally[key] = by_run[inside].astype(float)
+        for key, by_run in _intensities(channels, starts, details):
+            tally[key] = by_run[inside].astype(float, copy=False)
     return values[inside].astype(np.intp), tally
 
 

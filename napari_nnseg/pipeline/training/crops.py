@@ -1,7 +1,7 @@
 """Choosing and cutting the crops that a method learns from."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
 from typing import NamedTuple
@@ -127,6 +127,8 @@ class RawCrop:
     ----------
     marks : ndarray
         As `Crop.marks`.
+    shapes : ndarray or None
+        As `Crop.shapes`.
     """
 
     site: Site
@@ -134,6 +136,7 @@ class RawCrop:
     stack: Stack
     inner: Window
     marks: Integers
+    shapes: Integers | None = None
 
     @classmethod
     def of(
@@ -159,6 +162,14 @@ class RawCrop:
         corner = rows.start - inner[0].start, columns.start - inner[1].start
         return shifted(whole(self.stack.values.shape), *corner)
 
+    def with_shapes(self, marks: Marks) -> "RawCrop":
+        """Knowing which shape is which, so that outlines that touch stay apart."""
+        shapes = np.zeros(shape_of(self.outer), np.int32)
+        found = marks.shapes_in(Tile(self.site.tile.plane, self.outer))
+        for number, (_, box, mask) in enumerate(found, start=1):
+            shapes[box][mask] = number
+        return replace(self, shapes=shapes)
+
     @cached_property
     def samples(self) -> dict[int, tuple[Integers, Integers]]:
         """By class number, the rows and columns in the stack of a few thousand marked pixels."""
@@ -175,4 +186,12 @@ class RawCrop:
     def crop(self, scale: Scale, image: int, cache: FeatureCache | None) -> Crop:
         """On the scale that a method sees."""
         pixels = self.reader.pixels(self.stack, scale)
-        return Crop(pixels, self.inner, self.marks, image, cache=cache, backbone=CachedBackbone())
+        return Crop(
+            pixels,
+            self.inner,
+            self.marks,
+            image,
+            self.shapes,
+            cache=cache,
+            backbone=CachedBackbone(),
+        )

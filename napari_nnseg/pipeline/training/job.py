@@ -1,5 +1,6 @@
 """From images and annotations to the crops that a method learns from, and on to a model."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,6 +9,7 @@ import numpy as np
 
 from ...core.blocks import Backbone, Context, Crop, TrainingSet
 from ...core.method import Method, Progress
+from ...core.objects.kinds import Kinds
 from ...core.options import Options, Value
 from ...core.registry import DEFAULT_METHOD, method_named
 from ...data.annotations import Annotations
@@ -69,6 +71,7 @@ class TrainingJob:
     familiarity: Familiarity | None
     object_places: dict[int, tuple[Place, ...]]
     object_settings: ObjectSettings
+    kinds: Kinds | None
 
     def fit(
         self, data: TrainingSet, progress: Progress | None = None, like: Method | None = None
@@ -117,7 +120,7 @@ class TrainingJob:
         if not self.object_places:
             return model
         model = with_objects(model, self.data, self.object_places, progress or (lambda _: None))
-        return model.adjusted(**self.object_settings.adjustments())
+        return model.adjusted(**self.object_settings.adjustments()).sorting(self.kinds)
 
 
 def prepare(
@@ -127,6 +130,7 @@ def prepare(
     options: Mapping[str, Value] | None = None,
     settings: TrainingSettings | None = None,
     cache: FeatureCache | None = None,
+    kinds: Kinds | None = None,
 ) -> TrainingJob:
     """Check the input, and read what the method needs of it.
 
@@ -141,6 +145,8 @@ def prepare(
     settings : TrainingSettings, optional
     cache : FeatureCache, optional
         Keeps the crops' features.
+    kinds : Kinds, optional
+        For the model's objects, if it has any.
 
     Returns
     -------
@@ -167,7 +173,8 @@ def prepare(
         notes.append("Shapes with no class were left out.")
 
     def cut(site: Site) -> RawCrop:
-        return RawCrop.of(site, readers[site.image], context, class_numbers.numbers[site.image])
+        crop = RawCrop.of(site, readers[site.image], context, class_numbers.numbers[site.image])
+        return crop.with_shapes(marks[site.image]) if kind.outlined else crop
 
     raw_crops = [each for each in in_parallel(cut, sites) if each.marks.any()]
     raw_crops, padding = without_padding(raw_crops, bool(class_numbers.ids), context.alignment)
@@ -183,6 +190,9 @@ def prepare(
         raise ValueError("There are no finite values to learn from. Mark a part that has data.")
 
     object_ids = _object_ids(kind, settings, class_numbers, ids)
+    if kind.outlined and not object_ids:
+        object_ids = _outlined_ids(given, class_numbers, ids)
+    numbers = tuple(ids.index(id) + 1 for id in object_ids)
     groups = by_content(raw_crops)
     raw_crops = [each for group in groups for each in group]
     preprocessing = replace(preprocessing, padding=padding)
@@ -198,7 +208,7 @@ def prepare(
     notes += preprocessing.assumptions(images)
     copies = 1 + len(preprocessing.depth_sigmas)
     offset, spread = np.tile(scales[0].offset, copies), np.tile(scales[0].spread, copies)
-    data = TrainingSet(crops, len(ids), offset, spread, preprocessing.rgb, copies=copies)
+    data = TrainingSet(crops, len(ids), offset, spread, preprocessing.rgb, numbers, copies=copies)
     familiar = None
     if kind.supervised:
         familiar = fit_familiarity(groups, scales, preprocessing, context)
@@ -213,8 +223,9 @@ def prepare(
         ids,
         tuple(notes),
         familiar,
-        {id: places_of(raw_crops, ids.index(id) + 1) for id in object_ids},
+        {ids[number - 1]: places_of(raw_crops, number) for number in numbers},
         settings,
+        kinds,
     )
 
 
@@ -228,7 +239,22 @@ def _object_ids(
     chosen = class_ids(class_numbers.classes, settings.objects, "objects")
     if unmarked := class_numbers.names([id for id in chosen if id not in ids]):
         raise NeedsMarks(f"Class {unmarked[0]!r} is to give objects, and has no marks. Mark some.")
+    if kind.outlined and len(chosen) == len(ids):
+        raise NeedsMarks("Mark some background too, in a class that is not one of objects.")
     return chosen
+
+
+def _outlined_ids(
+    given: Sequence[Annotations], class_numbers: ClassNumbers, ids: tuple[int, ...]
+) -> tuple[int, ...]:
+    """Where the user has not said: the class with the most outlines, and of equals the last."""
+    counts = Counter(
+        numbers.get(shape.class_id)
+        for each, numbers in zip(given, class_numbers.numbers, strict=True)
+        for shape in each.shapes
+        if shape.kind != "rectangle" and shape.geometry.area
+    )
+    return (max(ids, key=lambda id: (counts[class_numbers.ids.index(id) + 1], id)),)
 
 
 def _sites(

@@ -49,13 +49,13 @@ def with_objects(
     """``places`` has those of each class of objects, by id. ``check`` cancels by raising."""
     classes = []
     for id, where in places.items():
-        number = model.ids.index(id) + 1
+        number, sized = model.ids.index(id) + 1, _sized(model, id, where, check)
         if own := model.fitted.separation(number):
             own = replace(own, diameter=own.diameter * model.preprocessing.downsample)
-            classes.append(ObjectClass(id, own, None))
+            classes.append(ObjectClass(id, own if sized.excess else own.irregular(), None))
         else:
             contrast = Contrast.of(data, number, len(model.preprocessing.scale.offset))
-            classes.append(ObjectClass(id, _sized(model, id, where, check), contrast))
+            classes.append(ObjectClass(id, sized, contrast))
     return replace(model, objects=ObjectRecipe(tuple(classes)))
 
 

@@ -110,4 +110,5 @@ def _trimmed(raw_crop: RawCrop, absent: Mask | None, alignment: int) -> RawCrop 
         missing = either(missing, absent)
     stack = Stack(planes, stack.centre, missing)
     marks = marks[relative(inner, raw_crop.inner)]
-    return replace(raw_crop, stack=stack, inner=relative(inner, box), marks=marks)
+    shapes = None if raw_crop.shapes is None else raw_crop.shapes[box]
+    return replace(raw_crop, stack=stack, inner=relative(inner, box), marks=marks, shapes=shapes)

@@ -15,6 +15,7 @@ from ...data.coordinates import from_centres
 from ...io.results.tables import write_table
 from ...pipeline.measuring.areas import class_areas
 from ...pipeline.measuring.objects import measure_objects
+from ...pipeline.prediction.prediction import OBJECTS
 from ...pipeline.tiling.result import Result
 from ..layers.labelling import Labelling
 from ..layers.source import Source
@@ -64,7 +65,9 @@ class MeasureDock(Dock):
 
     def refresh(self) -> None:
         current, marks = self.workspace.current, self.workspace.marks
-        ours = [each.layer for each in current.results() if each.discrete] if current else []
+        # A model's objects are measured from its labels.
+        results = current.results() if current else []
+        ours = [each.layer for each in results if each.discrete and each.output != OBJECTS]
         others = [each for each in self.workspace.markable() if not (marks and each is marks.layer)]
         labels = ours + [each for each in others if isinstance(each, Labels)]
         self.result.offer(layer_choices(labels), self.result.value)
@@ -80,6 +83,7 @@ class MeasureDock(Dock):
                 model = prediction and (
                     id(prediction.model.preprocessing),
                     prediction.model.options,
+                    id(prediction.model.objects),
                     prediction.regions,
                 )
                 image, shapes = labelling.image, labelling.corrections.shapes

@@ -18,8 +18,9 @@ from ...data.classes import MAX_CLASSES, LabelClass, default_class
 from ...data.image import Image
 from ...data.windows import Plane, Tile, whole
 from ...pipeline.live.canvas import Canvas
+from ...pipeline.live.objects import ObjectCanvas
 from ...pipeline.prediction.corrections import corrected
-from ...pipeline.prediction.prediction import LABELS, Prediction
+from ...pipeline.prediction.prediction import LABELS, OBJECTS, Prediction
 from ...pipeline.tiling.result import Result
 from .arrays import Masks, arranged, previews
 from .painting import BrushTrail, changes
@@ -31,6 +32,7 @@ _PREVIEW, _UNFINISHED = " (preview)", " (unfinished)"
 FILL, OUTLINES, HIDDEN = LOOKS = "fill", "outlines", "none"
 # The stain shows through a fill. Outlines are thin, and need their full colour.
 _FILL_OPACITY, _OUTLINE_WIDTH = 0.35, 2
+_MOST_COLOURED = 20_000
 
 
 @dataclass
@@ -73,6 +75,11 @@ class Overlay:
     def prediction(self) -> Prediction | None:
         """Behind what the layer shows."""
         return self._shown.canvas.prediction if self._shown else None
+
+    @property
+    def canvas(self) -> Canvas | Masks | None:
+        """What the layer shows."""
+        return self._shown.canvas if self._shown else None
 
     @property
     def classes(self) -> tuple[LabelClass, ...]:
@@ -226,7 +233,9 @@ class Overlay:
 
         def get(progress: Progress) -> Result:
             result = canvas.result
-            if values is not None:
+            if isinstance(canvas, ObjectCanvas):
+                result = canvas.everything(progress).objects.ids
+            elif values is not None:
                 result = replace(
                     result, compute=Result.of_labels(Image((values,), layout.axes), ()).compute
                 )
@@ -273,7 +282,7 @@ class Overlay:
             layer.data = content.data()
         if not alike:
             self.place()
-        if self.discrete and _classes(content) != _classes(old):
+        if self.discrete and (_classes(content) != _classes(old) or self.output == OBJECTS):
             layer.colormap = self._colormap(content)
         if self.discrete:
             layer.editable = content.unpainted is not None
@@ -327,9 +336,21 @@ class Overlay:
                 each._replace(colour="transparent") if solid and each.ignored else each
                 for each in classes
             )
+        if colours_by_kind := _kind_colours(content.canvas):
+            return DirectLabelColormap(color_dict=colours_by_kind | {None: "transparent"})
         # napari takes long over thousands of colours, and no eye tells them apart.
         colours = [default_class(id).colour for id in range(1, MAX_CLASSES)]
         return CyclicLabelColormap(["transparent", *colours])
+
+
+def _kind_colours(canvas: Canvas | Masks) -> dict[int | None, str]:
+    """By object; empty unless they have kinds, and are few enough for napari."""
+    objects = canvas.prediction.model.objects
+    found = canvas.measured if isinstance(canvas, ObjectCanvas) else None
+    if not (found and objects and objects.kinds and len(found.table) <= _MOST_COLOURED):
+        return {}
+    colours = {name: default_class(at).colour for at, name in enumerate(objects.kinds.names, 1)}
+    return {at: colours.get(kind, "grey") for at, kind in enumerate(found.table.kind, start=1)}
 
 
 def _classes(content: _Content) -> tuple[LabelClass, ...]:

@@ -14,6 +14,7 @@ from qtpy.QtWidgets import (
 from superqt.utils import signals_blocked
 
 from ...data.annotations import Annotations
+from ...study.objects import object_ids, set_objects
 from ..layers.shape_marks import ShapeMarks
 from ..shortcuts import CLASS_KEYS
 from ..workspace import Workspace
@@ -21,18 +22,19 @@ from . import dialogs
 from .layout import TICK_BOXES, button, check_state, column, row
 from .status import Status
 
-KEY, NAME, COUNT, IGNORED = range(4)
+KEY, NAME, COUNT, IGNORED, OBJECTS = range(5)
 _ROW_HEIGHT, _MOST_ROWS = 22, 6
 _HELP = (
     "Press a class's number on the image, or click it here, and draw. Double-click a name or a "
-    "colour to change it. An ignored class, such as bare glass, is left out of shares and objects."
+    "colour to change it. An ignored class, such as bare glass, is left out of shares and objects. "
+    "Tick objects to have cells cut apart and counted."
 )
 
 
 class ClassList:
     def __init__(self, workspace: Workspace, status: Status) -> None:
         self.workspace, guarded = workspace, status.guarded
-        self.table = table = QTableWidget(0, 4)
+        self.table = table = QTableWidget(0, 5)
         table.setToolTip(_HELP)
         table.horizontalHeader().hide()
         table.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
@@ -50,7 +52,7 @@ class ClassList:
         table.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         table.cellClicked.connect(lambda at, cell: guarded(self._click)(at, cell))
         table.cellDoubleClicked.connect(lambda at, cell: guarded(self._recolour)(at, cell))
-        table.itemChanged.connect(lambda item: guarded(self._rename)(item.row()))
+        table.itemChanged.connect(lambda item: guarded(self._on_item)(item))
         self.add = button(
             "Add", "Add a class; so does the next free number key.", guarded(self._add)
         )
@@ -65,6 +67,7 @@ class ClassList:
         classes, current = workspace.document.classes, workspace.current
         marks = workspace.document.marks(current.name) if current else Annotations()
         counts = Counter(shape.class_id for shape in marks.shapes)
+        objects = object_ids(workspace.document)
         with signals_blocked(table):
             table.setRowCount(len(classes))
             for at, label in enumerate(classes):
@@ -73,8 +76,9 @@ class ClassList:
                     key.setData(Qt.ItemDataRole.UserRole, label.colour)
                     key.setIcon(_swatch(label.colour))
                 self._cell(at, NAME, label.name.removesuffix("*"))
-                self._cell(at, COUNT, f"{counts[label.id]} drawn" if marks.painted is None else "")
+                self._cell(at, COUNT, f"×{counts[label.id]}" if marks.painted is None else "")
                 self._cell(at, IGNORED, "ignore").setCheckState(check_state(label.ignored))
+                self._cell(at, OBJECTS, "objects").setCheckState(check_state(label.id in objects))
                 if label.id == workspace.class_id:
                     table.selectRow(at)
         table.setFixedHeight(min(max(len(classes), 2), _MOST_ROWS) * _ROW_HEIGHT + 6)
@@ -91,7 +95,7 @@ class ClassList:
 
     def _click(self, at: int, cell: int) -> None:
         """The word beside the box ticks it too, and ticking leaves the class and tool in hand."""
-        if cell != IGNORED:
+        if cell not in (IGNORED, OBJECTS):
             return self._choose(self.workspace.document.classes[at].id)
         box = self.table.item(at, cell)
         box.setCheckState(check_state(box.checkState() != Qt.CheckState.Checked))
@@ -119,6 +123,15 @@ class ClassList:
             raise ValueError("No shape is selected. Press S on the image, and click one.")
         if (at := dialogs.menu(self.assign.native, [each.name for each in classes])) is not None:
             marks.assign_selected(classes[at].id)
+
+    def _on_item(self, item: QTableWidgetItem) -> None:
+        if item.column() != OBJECTS:
+            return self._rename(item.row())
+        document, ticked = self.workspace.document, item.checkState() == Qt.CheckState.Checked
+        try:
+            set_objects(document, document.classes[item.row()].id, ticked)
+        finally:
+            self.refresh()
 
     def _rename(self, at: int) -> None:
         document, name = self.workspace.document, self.table.item(at, NAME).text().strip()

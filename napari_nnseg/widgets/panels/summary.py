@@ -1,8 +1,11 @@
 """The words that a dock has for a result."""
 
 from ...pipeline.live import controller as live
+from ...pipeline.live.objects import ObjectCanvas
 from ...pipeline.model.model import Model
+from ...pipeline.prediction.prediction import OBJECTS
 from ...pipeline.training.validation import HeldOut
+from ...study.objects import count_text
 from ...study.wording import DRAFT, held_out_text, unfamiliar_text
 from ..workspace import Workspace
 from .status import Status
@@ -23,12 +26,14 @@ class Summary:
     def show(self, event: object) -> None:
         """Only what is new is said, so that a pan wipes no other message."""
         match event:
-            case live.Ready(prediction, _, whole, notes):
+            case live.Ready(prediction, canvases, whole, notes):
                 self._model, self._said = self._workspace.session.model, ""
                 self._unfamiliar = ""
                 count = len(prediction.model.ids)
                 self._headline = f"{count} classes." if count > 1 else "Labelled."
                 self._notes, self._extent = [*notes, *self._remarks()], "" if whole else _PREVIEW
+                if isinstance(objects := canvases.get(OBJECTS), ObjectCanvas):
+                    self._notes.insert(0, count_text(objects.measured))
                 return  # The labels come first.
             case live.Drafted():
                 self._said = DRAFT

@@ -1,0 +1,119 @@
+"""Many examples from a few outlines: patches that are turned, stretched, relit and crowded."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...blocks import Floats, Integers
+from .outlines import RIM, Targets
+
+#: In squares of the grid.
+SIDE = 64
+_PATCHES = 160
+# Of the patches, this share is centred on objects, and this share gets further ones pasted in.
+_ON_OBJECTS, _CROWDED = 0.8, 0.5
+# The logarithms of size, of one axis against the other and of contrast vary by up to this much.
+_SIZE, _STRETCH, _GAIN = 0.3, 0.15, 0.35
+_BRIGHTNESS = 0.01
+# A pasted object lies this many inner radii from the patch's middle, and covers little of others.
+_DISTANCES, _OVERLAP = (1.6, 2.6), 0.3
+
+
+class Patches(NamedTuple):
+    """(components, patches, SIDE, SIDE); the others, as in `Targets`, lack the first axis."""
+
+    squares: Floats
+    classes: Integers
+    depth: Floats
+
+
+def patches_of(
+    pictures: Sequence[Floats],
+    targets: Sequence[Targets],
+    objects: Collection[int],
+    step: int,
+    radius: float,
+    rng: np.random.Generator,
+) -> Patches:
+    """``pictures`` has each crop's components. ``radius`` is a typical inner one, in pixels."""
+    from scipy import ndimage
+
+    crops, centres = _centres(targets, objects, rng)
+    places = _grids(len(crops), step, rng) + centres[..., np.newaxis, np.newaxis]
+    squares = np.empty((len(pictures[0]), *places.shape[1:]), np.float32)
+    classes, depth = np.empty(places.shape[1:], np.int16), np.empty(places.shape[1:], np.float32)
+    for crop in np.unique(crops):
+        own, at = crops == crop, places[:, crops == crop]
+        # About the blur that averaging over a square gives.
+        smooth = ndimage.gaussian_filter(pictures[crop], 0.3 * step * (step > 1), axes=(1, 2))
+        squares[:, own] = [ndimage.map_coordinates(p, at, order=1, mode="reflect") for p in smooth]
+        classes[own] = ndimage.map_coordinates(targets[crop].classes, at, order=0, mode="reflect")
+        depth[own] = ndimage.map_coordinates(targets[crop].depth, at, order=1, mode="reflect")
+    inside = np.isin(classes, list(objects))
+    ground = (classes != 0) & (classes != RIM) & ~inside
+    level = np.median(squares[:, ground | ~ground.any()], axis=1).reshape(-1, 1, 1, 1)
+    gains = np.exp(rng.uniform(-_GAIN, _GAIN, (len(crops), 1, 1)))
+    squares[:] = (squares - level) * gains + rng.normal(
+        level, _BRIGHTNESS, (*squares.shape[:2], 1, 1)
+    )
+    patches = Patches(squares, classes, depth)
+    _crowd(patches, inside, radius / step, rng)
+    return patches
+
+
+def _centres(
+    targets: Sequence[Targets], objects: Collection[int], rng: np.random.Generator
+) -> tuple[Integers, Integers]:
+    """For each patch, its crop; and its (2, patches) row and column. Each class gets some."""
+    marked = [np.nonzero((each.classes != 0) & (each.classes != RIM)) for each in targets]
+    crops = np.repeat(np.arange(len(targets)), [len(rows) for rows, _ in marked])
+    classes = np.concatenate([each.classes[at] for each, at in zip(targets, marked, strict=True)])
+    weights = np.concatenate([each.attention[at] for each, at in zip(targets, marked, strict=True)])
+    numbers, chosen = np.unique(classes), []
+    n_objects = np.isin(numbers, list(objects)).sum()
+    for number in numbers:
+        own = np.flatnonzero(classes == number)
+        share = (
+            _ON_OBJECTS / n_objects
+            if number in objects
+            else (1 - _ON_OBJECTS) / (len(numbers) - n_objects)
+        )
+        odds = weights[own].astype(float) + 1e-12
+        chosen.append(rng.choice(own, max(round(share * _PATCHES), 2), p=odds / odds.sum()))
+    order = rng.permutation(np.concatenate(chosen))
+    return crops[order], np.concatenate(marked, axis=1)[:, order]
+
+
+def _grids(count: int, step: int, rng: np.random.Generator) -> Floats:
+    """(2, count, SIDE, SIDE): rows and columns of pixels, from each patch's middle."""
+    angles = rng.uniform(0, 2 * np.pi, count)
+    turns = np.array([[np.cos(angles), -np.sin(angles)], [np.sin(angles), np.cos(angles)]])
+    sizes = step * np.exp(
+        rng.uniform(-_SIZE, _SIZE, count) + rng.uniform(-_STRETCH, _STRETCH, (2, count))
+    )
+    sizes[1] *= rng.choice([-1, 1], count)
+    return np.einsum("ijn,jyx->inyx", turns * sizes, np.indices((SIDE, SIDE)) - SIDE // 2)
+
+
+def _crowd(patches: Patches, inside: np.ndarray, radius: float, rng: np.random.Generator) -> None:
+    """Paste objects against others, since those that users outline mostly lie free."""
+    from scipy import ndimage
+
+    sources, masks = [each.copy() for each in patches], inside.copy()
+    for at in np.arange(round(_CROWDED * len(masks))).repeat(2):
+        other, angle = rng.integers(len(masks)), rng.uniform(0, 2 * np.pi)
+        shift = np.array([np.cos(angle), np.sin(angle)]) * radius * rng.uniform(*_DISTANCES)
+        mask, squares, classes, depth = (
+            np.roll(each[..., other, :, :], shift.round().astype(int), (-2, -1))
+            for each in (masks, *sources)
+        )
+        if not mask.any() or (mask & inside[at]).sum() > _OVERLAP * min(
+            mask.sum(), inside[at].sum()
+        ):
+            continue
+        opacity = ndimage.gaussian_filter(mask.astype(np.float32), 0.6)
+        patches.squares[:, at] += opacity * (squares - patches.squares[:, at])
+        gap = (ndimage.distance_transform_edt(~mask) - 0.5) / radius
+        patches.depth[at] = np.where(mask, depth, np.minimum(patches.depth[at], gap))
+        patches.classes[at][mask], inside[at][mask] = classes[mask], True

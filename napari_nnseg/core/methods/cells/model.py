@@ -1,0 +1,195 @@
+"""The method: its training, and its answer for a block."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from ...blocks import Block, Context, Floats, Integers, TrainingSet
+from ...method import Method, Progress, Report
+from ...nn.network import Adam, Backpropagation, Network
+from ...objects.separation import Separation
+from ...options import Options, option
+from ...scores import one_hot, winners
+from .augmentation import SIDE, Patches, patches_of
+from .outlines import RIM, Targets, outlines_in
+from .windows import Windows
+
+# A typical object's inner radius, in squares of the grid. The margin sets the largest square.
+_RADIUS, _MAX_STEP = 5, 64
+_TRAINING_MARGIN = 192
+_PATTERNS, _BATCH, _HIDDEN = 40_000, 256, (64, 32)
+# The shares of the patterns that lie in objects, on their rims, and in the other classes.
+_SHARES = 0.55, 0.25, 0.2
+_RATE, _DECAY = 0.004, 1e-3
+# What a wrong class costs against a wrong depth, and on a rim against elsewhere.
+_CLASS_WEIGHT, _RIM_WEIGHT = 0.5, 0.4
+# Patterns are labelled this many at a time, which the processor's cache holds.
+_STRIP = 2048
+
+
+@dataclass(frozen=True)
+class CellsOptions(Options):
+    """The options of `Cells`."""
+
+    batches: int = option(
+        500, "How long to train. More may help with dozens of outlines.", low=10, high=20_000
+    )
+
+
+@dataclass(frozen=True)
+class Cells(Method):
+    """Learns from whole outlines how deep within its cell each pixel lies.
+
+    Attributes
+    ----------
+    network : Network
+        Its outputs are each class against the rest, and then the depth.
+    diameters : tuple of float
+        By class, that of a typical outline in pixels; 0 for the classes that are no objects.
+    """
+
+    title = "Cells"
+    summary = "Learns to tell touching cells apart from a few whole outlines, and some background."
+    options = CellsOptions
+    outlined = True
+
+    windows: Windows
+    network: Network
+    diameters: tuple[float, ...]
+    n_outlines: int
+
+    @classmethod
+    def training_context(cls, options: CellsOptions) -> Context:
+        return Context(_TRAINING_MARGIN)
+
+    @classmethod
+    def fit(
+        cls, data: TrainingSet, options: CellsOptions, rng: np.random.Generator, progress: Progress
+    ) -> Self:
+        objects = data.objects or (data.n_classes,)
+        by_crop = [outlines_in(crop, objects) for crop in data.crops]
+        outlines = [each for found in by_crop for each in found]
+        radius = float(np.median([each.depth.max() for each in outlines]))
+        windows = Windows.of(data.crops, min(max(round(radius / _RADIUS), 1), _MAX_STEP))
+        progress(0.05)
+        targets = [Targets.of(*pair, radius) for pair in zip(data.crops, by_crop, strict=True)]
+        pictures = [windows.components(crop.pixels) for crop in data.crops]
+        patches = patches_of(pictures, targets, objects, windows.step, radius, rng)
+        progress(0.3)
+        examples = _examples(patches, windows, data.n_classes, objects, rng)
+        areas = (
+            [each.mask.sum() for each in outlines if each.number == number] or [0]
+            for number in range(1, data.n_classes + 1)
+        )
+        diameters = tuple(2 * math.sqrt(np.median(each) / math.pi) for each in areas)
+        return cls(
+            windows, _trained(*examples, options.batches, rng, progress), diameters, len(outlines)
+        )
+
+    @property
+    def context(self) -> Context:
+        # One more square, to interpolate from.
+        return Context((self.windows.margin + 1) * self.windows.step, self.windows.step)
+
+    def classify(self, block: Block) -> tuple[Integers, Floats]:
+        odds = self._outputs(block, np.s_[:-1]) + np.float32(1e-6)
+        return winners(odds), odds / odds.sum(axis=0)
+
+    def relief(self, block: Block) -> Floats:
+        return self._outputs(block, np.s_[-1:])[0]
+
+    def separation(self, number: int) -> Separation:
+        diameter = self.diameters[number - 1]
+        weights = {"valley": 0.0, "excess": 1.0, "size": 0.1}
+        return Separation(diameter, 0.35, learned=True, least_peak=0.5, smallest=0.1, **weights)
+
+    def report(self) -> Report:
+        return Report((f"Learned from {self.n_outlines} outline(s).",))
+
+    def _outputs(self, block: Block, which: slice) -> Floats:
+        """(outputs, rows, columns), interpolated between the squares' middles."""
+        step, margin = self.windows.step, self.windows.margin
+        squares = _averaged(self.windows.components(block.pixels), step)
+        rows, columns = (
+            slice(max(span.start // step - 1, 0), min(-(-span.stop // step) + 1, size))
+            for span, size in zip(block.inner, squares.shape[1:], strict=True)
+        )
+        padded = Block(squares, (rows, columns)).padded(margin)
+        values, offsets = self.windows.planes(padded)
+        height, width = rows.stop - rows.start, padded.shape[2]
+        # Whole padded rows, so that each input of a strip is one run of values.
+        first, count = margin * (width + 1), height * width - 2 * margin
+        outputs = np.zeros((len(self.diameters) + 1, height * width), np.float32)[which]
+        for start in range(0, count, _STRIP):
+            length = min(_STRIP, count - start)
+            patterns = sliding_window_view(values, length)[offsets + first + start]
+            outputs[:, start : start + length] = self.network.outputs(patterns)[0, which]
+        outputs = outputs.reshape(-1, height, width)[..., : width - 2 * margin]
+        for axis, (span, read) in enumerate(zip(block.inner, (rows, columns), strict=True), 1):
+            place = (np.arange(span.start, span.stop) + 0.5) / step - 0.5 - read.start
+            before = np.floor(place).astype(int)
+            share = (place - before).astype(np.float32).reshape(-1, *[1] * (2 - axis))
+            low, high = (outputs.take(before + at, axis, mode="clip") for at in (0, 1))
+            outputs = low + share * (high - low)
+        return outputs
+
+
+def _averaged(planes: Floats, step: int) -> Floats:
+    padded = np.pad(
+        planes, [(0, 0), *((0, -size % step) for size in planes.shape[1:])], "symmetric"
+    )
+    rows = sum(padded[:, at::step] for at in range(step))
+    return np.sum([np.asarray(rows)[:, :, at::step] for at in range(step)], 0) / np.float32(step**2)
+
+
+def _examples(
+    patches: Patches,
+    windows: Windows,
+    n_classes: int,
+    objects: tuple[int, ...],
+    rng: np.random.Generator,
+) -> tuple[Floats, Floats, Floats]:
+    """In random order: (patterns, inputs), and (outputs, patterns) of targets and of weights."""
+    # Nearer the patch's edge, the blurs would see its mirror image.
+    edge = windows.reach + 4
+    usable = patches.classes * np.pad(np.ones((SIDE - 2 * edge,) * 2, bool), edge)
+    others = [number for number in range(1, n_classes + 1) if number not in objects]
+    chosen = []
+    for numbers, share in zip((objects, [RIM], others), _SHARES, strict=True):
+        for number in numbers:
+            if len(pool := np.flatnonzero(usable == number)):
+                chosen.append(rng.choice(pool, math.ceil(_PATTERNS * share / len(numbers))))
+    at = rng.permutation(np.concatenate(chosen))
+    classes = usable.ravel()[at]
+    targets = np.vstack([one_hot(classes, n_classes), patches.depth.ravel()[at].clip(0, 1)])
+    for number in others:
+        targets[number - 1, classes == RIM] = 1 / len(others)
+    weights = np.ones_like(targets)
+    weights[:-1] = np.where(classes == RIM, _RIM_WEIGHT, 1) * _CLASS_WEIGHT / 2
+    values, offsets = windows.planes(patches.squares)
+    return values[at[:, np.newaxis] + offsets], targets, weights
+
+
+def _trained(
+    patterns: Floats,
+    targets: Floats,
+    weights: Floats,
+    batches: int,
+    rng: np.random.Generator,
+    progress: Progress,
+) -> Network:
+    centre, spread = patterns.mean(axis=0), patterns[:4096].std(axis=0) + np.float32(1e-3)
+    patterns -= centre
+    patterns /= spread
+    start = Network.random([len(centre), *_HIDDEN, len(targets)], 1, "relu", "sigmoid", rng)
+    trainer = Backpropagation(start, Adam(_RATE), _DECAY)
+    for batch in range(batches):
+        progress(0.4 + 0.6 * batch / batches)
+        trainer.rule.rate = _RATE * min(1, 2 * (1 - batch / batches))
+        first = batch * _BATCH % (len(patterns) - _BATCH)
+        part = slice(first, first + _BATCH)
+        trainer.step(patterns[part].T, targets[:, part], weights[:, part] / np.float32(_BATCH))
+    return trainer.network.on_raw_inputs(trainer.network.weights[0] / spread, centre[:, np.newaxis])
