@@ -89,6 +89,13 @@ def test_a_batch_counts_and_follows_fixes(model, tmp_path):
     np.testing.assert_array_equal(drawn(out / "a_rois.zip", ids.shape), ids)
     np.testing.assert_array_equal(detections(out / "a_detections.geojson", ids.shape)[0], ids)
 
+    labels = nnseg.read_labels(out / "a_labels.tif").array()
+    labels[0, 0] = 0
+    nnseg.write_labels(labels, out / "a_labels.tif", overwrite=True, classes=model.classes)
+    batch = nnseg.predict_files(model, files, out, corrections={files[0]: delete}, **options)
+    assert batch.done == files[:1]
+    assert batch.summary["count"].dropna().tolist() == [len(CENTRES) - 1, len(CENTRES)]
+
 
 def test_a_cluster_finds_the_same_objects(model, tmp_path):
     distributed = pytest.importorskip("distributed")

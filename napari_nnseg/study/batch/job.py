@@ -29,6 +29,7 @@ from ...io.results.outputs import OBJECT_FILES, Measuring, write_outputs
 from ...io.results.tables import write_table
 from ...pipeline.measuring.labels import as_result
 from ...pipeline.model.model import Model
+from ...pipeline.prediction.corrections import with_fixes
 from ...pipeline.prediction.prediction import LABELS, OBJECTS, Prediction
 from .names import annotations_for
 
@@ -158,6 +159,8 @@ class Job:
             del files[LABELS]
             labels, _ = as_result(read_labels(edited), prediction.image, self.model.classes)
             labels = replace(labels, caveats=prediction.caveats, objects=prediction.tiled().objects)
+            # The file holds what was painted, but not how objects were fixed.
+            labels = with_fixes(labels, self.corrections_for(source) or Annotations())
             tables = write_outputs(
                 prediction, files, measuring, False, progress, executor, None, labels
             )
