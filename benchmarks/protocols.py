@@ -1,7 +1,7 @@
 """How a learner is tried under drift, on images that were not marked, and under corrections."""
 
 import io
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -66,14 +66,34 @@ def scores_on(label: Labeller, cases: Sequence[Case]) -> list[tuple[float, float
     return [(mean_iou(*pair), share_error(*pair)) for pair in pairs]
 
 
-def study_scores(learn: Learner, cases: Sequence[Case]) -> np.ndarray:
-    """Mean IoU and share error on the unmarked images, for two choices of three marked ones."""
-    scores = []
+def study_splits(cases: Sequence[Case]) -> Iterator[tuple[list[Case], list[Case]]]:
+    """Three marked images, evenly spaced from the first and then the second; and the others."""
     for first in (0, 1):
         marked = [first + at * (len(cases) // 3) for at in range(3)]
-        others = [case for at, case in enumerate(cases) if at not in marked]
-        scores += scores_on(learn([cases[at] for at in marked]), others)
-    return np.mean(scores, axis=0)
+        yield [cases[at] for at in marked], [c for at, c in enumerate(cases) if at not in marked]
+
+
+def study_scores(learn: Learner, cases: Sequence[Case]) -> np.ndarray:
+    """Mean IoU and share error on the unmarked images of `study_splits`."""
+    scores = [scores_on(learn(marked), others) for marked, others in study_splits(cases)]
+    return np.mean(scores, axis=(0, 1))
+
+
+def share_tracking(learn: Learner, cases: Sequence[Case]) -> tuple[float, float]:
+    """How well shares follow the truth from one unmarked image to the next.
+
+    Returns their correlation, averaged over the classes; and, as a baseline that looks at no
+    image, the share error of giving each the marked images' true mean shares.
+    """
+    found, true, guessed = [], [], []
+    for marked, others in study_splits(cases):
+        label = learn(marked)
+        found += [shares(label(case.image), case.truth) for case in others]
+        true += [shares(case.truth, case.truth) for case in others]
+        guessed += [np.mean([shares(c.truth, c.truth) for c in marked], axis=0)] * len(others)
+    pairs = zip(np.transpose(found), np.transpose(true), strict=True)
+    correlation = np.mean([np.corrcoef(*pair)[0, 1] for pair in pairs if pair[1].any()])
+    return float(correlation), float(np.abs(np.subtract(guessed, true)).max(axis=1).mean())
 
 
 class Corrected(NamedTuple):

@@ -88,8 +88,15 @@ def studies(data: Path, method: str, seed: int) -> Iterator[Cell]:
         yield name, f"{iou:.3f}, {error:.0f}"
 
 
+def tracking(data: Path, method: str, seed: int) -> Iterator[Cell]:
+    """The correlation of found and true shares (and the share error of a constant guess)."""
+    for each in STUDIES:
+        figures = protocols.share_tracking(learner(method, seed), cases_of(data, each))
+        yield Path(each).name, "{:.2f} ({:.0f})".format(*figures)
+
+
 def growth(data: Path, method: str, seed: int) -> Iterator[Cell]:
-    """The same on two unmarked images, as more are marked; over four orders of each study."""
+    """IoU and share error on two unmarked images, as more are marked, over four orders."""
     rng = np.random.default_rng(0)
     sets = [cases_of(data, each) for each in STUDIES]
     orders = [[cases[at] for at in rng.permutation(len(cases))] for cases in sets * 4]
@@ -98,7 +105,10 @@ def growth(data: Path, method: str, seed: int) -> Iterator[Cell]:
         yield f"{count} marked", "{:.3f}, {:.0f}".format(*np.mean(scores, axis=(0, 1)))
 
 
-PARTS = {each.__name__: each for each in (own_marks, drift, seeds, corrections, studies, growth)}
+PARTS = {
+    each.__name__: each
+    for each in (own_marks, drift, seeds, corrections, studies, tracking, growth)
+}
 
 
 def main() -> None:
