@@ -7,9 +7,8 @@ NN_outlines.geojson. Class 2 is the objects'.
 """
 
 import argparse
-import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,6 +21,7 @@ from skimage.segmentation import watershed
 
 import napari_nnseg as nnseg
 
+from .cases import best_time
 from .peers import scikit_image
 
 SETS = "bbbc039", "dsb2018", "monuseg", "isbi2012", "nuclei3d", "deepcell_phase"
@@ -123,15 +123,6 @@ def peers(data: Path) -> None:
         print("| {} | {:.3f} | {:.3f} |".format(name, *np.mean(found, axis=0)), flush=True)
 
 
-def seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - start)
-    return min(times)
-
-
 def speed(data: Path) -> None:
     """Train and find objects in bbbc039's second image, mirrored out to a square."""
     small = list(cases(data / "bbbc039"))[1]
@@ -141,8 +132,10 @@ def speed(data: Path) -> None:
         case = small._replace(
             image=image, marks=np.pad(small.marks, more), truth=np.pad(small.truth, more)
         )
-        ours = seconds(lambda c=case, s=source: trained(c, s).predict(c.image, output="objects"), 3)
-        peer = seconds(lambda c=case: forest_peer(c), 1)
+        ours = best_time(
+            lambda c=case, s=source: trained(c, s).predict(c.image, output="objects"), 3
+        )
+        peer = best_time(lambda c=case: forest_peer(c), 1)
         print(f"From {source}, {side}²: {ours:.2f} s; the forest {peer:.1f} s; {peer / ours:.1f}×")
 
 
