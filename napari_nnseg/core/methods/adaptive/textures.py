@@ -111,8 +111,10 @@ class TextureFeatures:
         # Each part is written in its place, since fresh memory costs more than the filters do.
         counts = len(self.mixture), len(self.palette), *np.multiply(self.filters, self.n_filtered)
         *starts, n_fine, n_own = np.cumsum(counts)
-        fine = np.empty((n_fine, *levels[FINE].shape[1:]), np.float32)
-        coarse = np.empty((2 * n_own, *levels[COARSE].shape[1:]), np.float32)
+        # One large piece goes outside a thread's heap, which would else be grown and cut back often.
+        height, width = levels[COARSE].shape[1:]
+        both = np.empty((4 * n_fine + 2 * n_own, height, width), np.float32)
+        fine, coarse = both[: 4 * n_fine].reshape(n_fine, 2 * height, 2 * width), both[4 * n_fine :]
         means, histograms, *energies = np.split(fine, starts)
         means[:] = mixed(self.mixture, pooled(pixels, FINE))
         self._histograms(half, histograms)
