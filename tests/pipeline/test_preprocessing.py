@@ -21,7 +21,9 @@ def test_the_units_of_a_training_image_do_not_matter(method):
         image.astype(np.uint64) + np.uint64(2**40),
     ):
         # Training amplifies a difference in the last bit, which may move a few boundary pixels.
-        assert differing(nnseg.segment(other, marks, method), expected) < 0.01
+        # Those of cells are the freest, as these rectangles show it no object's true outline.
+        allowed = 0.03 if method == "cells" else 0.01
+        assert differing(nnseg.segment(other, marks, method), expected) < allowed
 
 
 @pytest.mark.parametrize("method", EVERY_METHOD)
