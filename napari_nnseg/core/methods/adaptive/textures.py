@@ -111,7 +111,7 @@ class TextureFeatures:
         # Each part is written in its place, since fresh memory costs more than the filters do.
         counts = len(self.mixture), len(self.palette), *np.multiply(self.filters, self.n_filtered)
         *starts, n_fine, n_own = np.cumsum(counts)
-        # One large piece goes outside a thread's heap, which would else be grown and cut back often.
+        # One large piece avoids a thread's heap, which would else keep growing and shrinking.
         height, width = levels[COARSE].shape[1:]
         both = np.empty((4 * n_fine + 2 * n_own, height, width), np.float32)
         fine, coarse = both[: 4 * n_fine].reshape(n_fine, 2 * height, 2 * width), both[4 * n_fine :]
