@@ -92,6 +92,8 @@ def test_a_batch_counts_and_follows_fixes(model, tmp_path):
     labels = nnseg.read_labels(out / "a_labels.tif").array()
     labels[0, 0] = 0
     nnseg.write_labels(labels, out / "a_labels.tif", overwrite=True, classes=model.classes)
+    refused = nnseg.predict_files(model, files, out, **options).failed
+    assert "Give the corrections again" in refused[files[0]]
     batch = nnseg.predict_files(model, files, out, corrections={files[0]: delete}, **options)
     assert batch.done == files[:1]
     assert batch.summary["count"].dropna().tolist() == [len(CENTRES) - 1, len(CENTRES)]

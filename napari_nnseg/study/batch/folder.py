@@ -123,6 +123,11 @@ class BatchFolder:
             return None
         outdated = set()
         if record and current and labels.name in present & known.keys():
+            if record.corrections and corrections is None and self.job.model.objects:
+                raise ValueError(
+                    f"{source.name} was counted with corrections, and its labels do not hold how "
+                    "objects were fixed. Give the corrections again, or empty ones to drop them."
+                )
             # Such labels hold work that this run could not do again.
             by_hand = labels.name not in intact or record.edited
             if by_hand or (record.corrections and corrections is None):
