@@ -35,11 +35,15 @@ class Slide:
         return self.field[rows][:, columns]
 
 
-def measure(side: int) -> tuple[int, float, float, int]:
+def trained(side: int = 4000) -> "nnseg.Model":
     box = nnseg.Shape.rectangle
     marks = [box(0, 0, 200, 14, 1), box(0, 42, 200, 26, 1), box(46, 0, 16, 100, 1)]
     marks += [box(11 + at * PITCH, 19, 14, 14, 2) for at in range(4)]
-    model = nnseg.train(Slide(side), marks, objects=2)
+    return nnseg.train(Slide(side), marks, objects=2)
+
+
+def measure(side: int) -> tuple[int, float, float, int]:
+    model = trained(side)
     nnseg.measure_objects(model.on(Slide(512)))  # Imports are paid once.
     clock, processor = time.perf_counter(), time.process_time()
     count = len(nnseg.measure_objects(model.on(Slide(side))))

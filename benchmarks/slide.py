@@ -67,6 +67,10 @@ def _timed(job) -> tuple[float, float]:
 
 
 def peak_bytes() -> int:
+    if sys.platform == "win32":
+        import psutil
+
+        return psutil.Process().memory_info().peak_wset
     import resource
 
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss

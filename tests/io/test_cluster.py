@@ -3,6 +3,8 @@ import pickle
 import signal
 import time
 from collections import Counter
+from contextlib import nullcontext
+from dataclasses import replace
 from unittest.mock import patch
 
 import dask.array as da
@@ -14,6 +16,12 @@ from distributed import Client, LocalCluster, get_task_stream
 
 import napari_nnseg as nnseg
 from napari_nnseg.cli import main
+from napari_nnseg.data.image import as_image
+from napari_nnseg.io.results import tables
+from napari_nnseg.io.results.outputs import Measuring, write_outputs
+from napari_nnseg.pipeline.tiling.result import Result
+from napari_nnseg.study.batch.cluster import active_cluster
+from tests import nuclei
 from tests.scenes import discs, needs_weights, weave
 
 KILL = getattr(signal, "SIGKILL", signal.SIGTERM)
@@ -86,7 +94,9 @@ def test_both_workers_share_the_work_and_get_the_model_once(model, studies, clie
     assert_same(tmp_path, local)
     workers = Counter(task["worker"] for task in stream.data if "nnseg" in task["key"])
     assert len(workers) == 2 and workers.total() >= 24
-    assert sum(call.args[0] is pickle.loads for call in submit.call_args_list) == 1
+    sent = [call.args[1] for call in submit.call_args_list if call.args[0] is pickle.loads]
+    # A slide's goes once for the labels, and once more to say how unfamiliar it is.
+    assert sum(b"Model" in each for each in sent) == {"slide": 2, "small": 1}[name]
 
 
 @pytest.mark.parametrize("name", ["slide", "small"])
@@ -103,6 +113,67 @@ def test_a_worker_may_die_mid_run(model, studies, client, tmp_path, name):
     assert_same(tmp_path, local)
     client.wait_for_workers(2)
     assert len(before & set(client.run(os.getpid).values())) == 1
+
+
+def refuse(*_, **__):
+    raise AssertionError("This is the workers' job.")
+
+
+@pytest.mark.parametrize("suffix", [".tif", ".ome.tif", ".ome.zarr"])
+def test_workers_compress_and_measure_and_the_results_are_the_same(
+    client, tmp_path, monkeypatch, suffix
+):
+    tifffile.imwrite(image := tmp_path / "a.tif", np.tile(nuclei.field(), (7, 6)))
+    model, regions = nuclei.nucleus_model(ring=3), [nnseg.Shape.rectangle(90, 50, 1000, 800)]
+    settings = {"objects": True, "outputs": ["objects", "probabilities"], "suffix": suffix}
+    settings["regions"] = regions
+    with patch("napari_nnseg.study.batch.running.active_cluster", lambda _: nullcontext()):
+        assert not nnseg.predict_files(model, image, tmp_path / "local", **settings).failed
+    # Workers are processes of their own, so they keep all of these.
+    monkeypatch.setattr(tables, "_CELLS", 5000)
+    for name in (
+        "imagecodecs.deflate_encode",
+        "imagecodecs.zstd_encode",
+        "numcodecs.Blosc.encode",
+        "napari_nnseg.pipeline.tiling.stored.Packed.unpacked",
+        "napari_nnseg.pipeline.measuring.drawn_regions.DrawnRegions.shapes_in",
+    ):
+        monkeypatch.setattr(name, refuse)
+    assert not nnseg.predict_files(model, image, tmp_path / "shared", **settings).failed
+    monkeypatch.undo()
+    for name in ("summary.csv", "a_objects.csv"):
+        assert len({(tmp_path / each / name).read_bytes() for each in ("local", "shared")}) == 1
+    for name in ("labels", "objects", "probabilities"):
+        local, shared = (
+            nnseg.read_image(tmp_path / each / f"a_{name}{suffix}").levels
+            for each in ("local", "shared")
+        )
+        for one, other in zip(local, shared, strict=True):
+            np.testing.assert_array_equal(one, other)
+
+
+class Unseen:
+    """A mask whose file only this machine has."""
+
+    def __init__(self, values):
+        self.values, self.shape, self.dtype = values, values.shape, values.dtype
+
+    def __getitem__(self, index):
+        return self.values[index]
+
+    def __reduce__(self):
+        return os.stat, ("no such file",)
+
+
+def test_what_workers_cannot_open_is_read_here(model, client):
+    image, _, truth = discs((300, 300))
+    measuring = Measuring(True, True, nnseg.Annotations(painted=Unseen(truth)))
+    labels = Result.of_labels(as_image(Unseen(model.predict(image))), model.classes)
+    with active_cluster() as cluster:
+        found = write_outputs(model.on(image), {}, measuring, executor=cluster, labels=labels)
+    expected = replace(measuring, regions=truth).of(labels, as_image(image))
+    pd.testing.assert_frame_equal(found.areas, expected.areas)
+    pd.testing.assert_frame_equal(found.objects, expected.objects)
 
 
 def test_dask_input_is_labelled_on_the_cluster_though_a_worker_dies(model, client):

@@ -14,7 +14,6 @@ from napari_nnseg import LabelClass, read_annotations, read_image, read_labels
 from napari_nnseg.core.outputs import OutputKind
 from napari_nnseg.data.image import as_image
 from napari_nnseg.data.windows import shape_of
-from napari_nnseg.io.results import pyramids
 from napari_nnseg.io.results import tiff as tiff_exports
 from napari_nnseg.io.results.exports import picture_sizes, write_result
 from napari_nnseg.pipeline.tiling.result import Layout, Result
@@ -95,12 +94,30 @@ def test_a_small_tif_is_an_imagej_hyperstack_with_a_lut(tmp_path, classes, entry
 @pytest.mark.parametrize("suffix", STACKS)
 def test_large_labels_are_a_pyramid_for_any_tiling(tmp_path, monkeypatch, suffix):
     monkeypatch.setattr(tiff_exports, "_HYPERSTACK_PLANE_PIXELS", 1000)
-    monkeypatch.setattr(pyramids, "_WAITING_BYTES", 0)
     result = replace(labels((2, 531, 1101), "ZYX"), tile_shape=(97, 197))
     write_result(result, tmp_path / f"a{suffix}")
     levels = read_image(tmp_path / f"a{suffix}").levels
     for level, step in zip(levels, (1, 2, 4), strict=True):
         assert np.array_equal(level, result.array()[:, ::step, ::step])
+
+
+@pytest.mark.parametrize("suffix", STACKS)
+@pytest.mark.parametrize("tile_shape", [(200, 300), (1024, 1024), (600, 1536), (512, 4200)])
+def test_every_level_is_the_mean_of_the_last_for_any_tiling(
+    tmp_path, monkeypatch, suffix, tile_shape
+):
+    monkeypatch.setattr("napari_nnseg.pipeline.tiling.stored._MEMORY_BYTES", 1)
+    values = np.random.default_rng(0).integers(0, 256, (1, 603, 4101), np.uint8)
+    result = replace(result_of(values, "YX", "picture"), tile_shape=tile_shape)
+    shares, expected = [], values[0]
+    write_result(result, tmp_path / f"a{suffix}", progress=shares.append)
+    levels = read_image(tmp_path / f"a{suffix}").levels
+    assert len(levels) == (1 if suffix == ".tif" else 5)
+    for level in levels:
+        np.testing.assert_array_equal(level, expected)
+        even = np.pad(expected, [(0, size % 2) for size in expected.shape], "edge")
+        expected = np.rint(even.reshape(len(even) // 2, 2, -1, 2).mean(axis=(1, 3)))
+    assert shares == sorted(shares) and shares[-1] == 1 and len(list(tmp_path.iterdir())) == 1
 
 
 @pytest.mark.parametrize("suffix", STACKS)

@@ -1,13 +1,8 @@
-import sys
-
 import numpy as np
-import pytest
 
 import napari_nnseg as nnseg
 from benchmarks.slide import PIXEL_SIZE, main, measure, write_slide
 from napari_nnseg.io import samples
-
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="it uses the resource module")
 
 
 def test_what_is_timed_is_the_labelling_of_a_whole_slide(tmp_path, monkeypatch):

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from concurrent.futures import Executor
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from importlib import import_module
 from os import PathLike
 from pathlib import Path
@@ -52,7 +51,7 @@ def write_result(
     progress : callable, optional
         Called with the share that is done. It cancels by raising.
     executor : Executor, optional
-        Computes the tiles; by default, this machine's threads do.
+        Computes and compresses the tiles; by default, this machine's threads do.
     """
     if not isinstance(result, Result):
         raise ValueError(
@@ -60,9 +59,9 @@ def write_result(
         )
     check_target(path, overwrite, result.layout)
     _, module, writer = _FORMATS[result_suffix(path)]
-    stream = partial(result.stream, progress=progress, executor=executor)
+    write = getattr(import_module(f".{module}", __package__), writer)
     with writing(path, overwrite) as draft:
-        getattr(import_module(f".{module}", __package__), writer)(result, draft, stream)
+        write(result, draft, progress, executor)
 
 
 @contextmanager

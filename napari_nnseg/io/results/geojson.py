@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
+from concurrent.futures import Executor
 from contextlib import closing
 from pathlib import Path
 
@@ -9,18 +10,21 @@ import numpy as np
 import shapely
 
 from ...core.blocks import Array
+from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...data.classes import LabelClass, default_class, rgb_colour
 from ...data.windows import Tile
 from ...pipeline.tiling.result import Result
 from .hyperstack import Hyperstack, Json
 from .outlines import outlines
-from .pyramids import Stream
+from .pixels import tiles_of
 
 
-def write_geojson(result: Result, path: Path, stream: Stream) -> None:
+def write_geojson(
+    result: Result, path: Path, progress: Progress | None, executor: Executor | None
+) -> None:
     """Write the exact outlines of labels or objects, at the image's finest level."""
-    with path.open("wb") as file, closing(stream(result.tiles())) as tiles:
+    with path.open("wb") as file, closing(tiles_of(result, progress, executor)) as tiles:
         file.writelines(collection(_features(result, tiles), {}))
 
 

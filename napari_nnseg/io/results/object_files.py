@@ -3,6 +3,7 @@
 import math
 import zipfile
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from contextlib import closing
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from ...pipeline.tiling.result import Result
 from .geojson import collection, feature
 from .hyperstack import Hyperstack, Json
 from .outlines import outlines
-from .pyramids import Stream
+from .pixels import tiles_of
 
 # The codes of Java's PathIterator, in which ImageJ keeps a ROI of several rings.
 _MOVE, _LINE, _CLOSE = 0, 1, 4
@@ -83,13 +84,15 @@ def _outlines(
         before += len(found)
 
 
-def write_rois(result: Result, path: Path, stream: Stream) -> None:
+def write_rois(
+    result: Result, path: Path, progress: Progress | None, executor: Executor | None
+) -> None:
     """A ROI for each object, in each plane that it lies in, named by its number."""
     layout, stack = result.layout, Hyperstack(result.layout)
     scale = np.divide(result.full_shape, layout.plane_shape)[::-1]
     several = [axis for axis in layout.plane_axes if layout.sizes[axis] > 1]
     archive = zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED)
-    with archive, closing(stream(result.tiles())) as tiles:
+    with archive, closing(tiles_of(result, progress, executor)) as tiles:
         for plane, number, area in outlines(tiles, layout.plane_shape):
             roi, (t, z) = _roi(area, scale), stack.position(plane)
             roi.name = entry = str(number)

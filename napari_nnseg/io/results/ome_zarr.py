@@ -1,25 +1,30 @@
 """Results as OME-Zarr 0.4, the version that most programs open."""
 
-from collections import deque
+from concurrent.futures import Executor
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import zarr
 
+from ...core.blocks import Array
+from ...core.method import Progress
 from ...data.classes import rgb_colour
 from ...pipeline.tiling.result import Result
-from ...pipeline.tiling.tiles import in_parallel
 from ..images.series import RECORD_KEY
 from .hyperstack import Hyperstack, Json, channel_classes, record_of, value_classes
-from .pyramids import CHUNK, Chunk, Stream, chunks_of, level_shapes
+from .pyramids import CHUNK, chunks_of, level_shapes
 
 _VERSION = "0.4"
 _TYPES = {"T": "time", "C": "channel"}
 _PRIMARIES = (("red", "#ff0000"), ("green", "#00ff00"), ("blue", "#0000ff"))
 
 
-def write_ome_zarr(result: Result, path: Path, stream: Stream) -> None:
+def write_ome_zarr(
+    result: Result, path: Path, progress: Progress | None, executor: Executor | None
+) -> None:
     """Write a pyramid, in one pass over the result."""
     stack, shapes = Hyperstack(result.layout), level_shapes(result.layout.plane_shape)
     counts = {"T": stack.counts[0], "C": result.layout.depth, "Z": stack.counts[1]}
@@ -27,8 +32,8 @@ def write_ome_zarr(result: Result, path: Path, stream: Stream) -> None:
     axes = "".join(counts) + "YX"
     metadata = _metadata(result, axes, len(shapes))
     group: Any = zarr.create_group(path, zarr_format=2, attributes=metadata)
-    levels = [
-        group.create_array(
+    for level, shape in enumerate(shapes):
+        array = group.create_array(
             str(level),
             shape=(*counts.values(), *shape),
             chunks=(1,) * len(counts) + (CHUNK, CHUNK),
@@ -36,20 +41,23 @@ def write_ome_zarr(result: Result, path: Path, stream: Stream) -> None:
             fill_value=0,
             compressors={"id": "blosc", "cname": "zstd", "clevel": 1, "shuffle": 1},
             chunk_key_encoding={"name": "v2", "separator": "/"},
-            # Looking for empty chunks takes longer than compressing them.
-            config={"write_empty_chunks": True},
         )
-        for level, shape in enumerate(shapes)
-    ]
+    # zarr would compress each chunk where it writes it, and workers may not see this folder.
+    encode = partial(_encoded, *array.compressors)
+    with closing(chunks_of(result, encode, path.parent, progress, executor)) as chunks:
+        for level, plane, top, left, pages in chunks:
+            frame, depth = stack.position(plane)
+            for channel, page in enumerate(pages):
+                index = {"T": frame, "C": channel, "Z": depth}
+                index |= {"Y": top // CHUNK, "X": left // CHUNK}
+                file = path.joinpath(str(level), *(str(index[axis]) for axis in axes))
+                if not file.parent.exists():
+                    file.parent.mkdir(parents=True)
+                file.write_bytes(page)
 
-    def store(chunk: Chunk) -> None:
-        frame, depth = stack.position(chunk.plane)
-        index = dict(zip("TCZYX", (frame, slice(None), depth, *chunk.window), strict=True))
-        values = chunk.values if "C" in axes else chunk.values[0]
-        levels[chunk.level][tuple(index[axis] for axis in axes)] = values
 
-    with closing(chunks_of(result, stream)) as chunks:
-        deque(in_parallel(store, chunks), maxlen=0)
+def _encoded(codec: Any, values: Array) -> list[bytes]:
+    return [bytes(codec.encode(np.ascontiguousarray(page))) for page in values]
 
 
 def _metadata(result: Result, axes: str, n_levels: int) -> Json:

@@ -72,7 +72,7 @@ class Measuring:
             table = tables.measured.table
         if self.areas:
             counting = part_of(progress, middle, 1)
-            tables.areas = area_table(labels, self.regions, self.ignore, table, counting)
+            tables.areas = area_table(labels, self.regions, self.ignore, table, counting, executor)
         if self.objects:
             tables.objects = table
             tables.notes += _unsplit_note(table)
@@ -107,13 +107,23 @@ def write_objects(
         found = measurable(labels, image, **source)
         labels = measured(*found, min_size, split, None, ignore, True, part_of(progress, 0, 0.7))
         progress = part_of(progress, 0.7, 1)
+    _write_measured(labels, path, overwrite, progress, None)
+
+
+def _write_measured(
+    found: Measured,
+    path: str | PathLike[str],
+    overwrite: bool,
+    progress: Progress | None,
+    executor: Executor | None,
+) -> None:
     if result_suffix(path) != ".geojson":
-        write_result(labels.objects.ids, path, overwrite, progress)
+        write_result(found.objects.ids, path, overwrite, progress, executor)
         return
     from .object_files import write_detections
 
     with writing(path, overwrite) as draft:
-        write_detections(labels, draft, progress)
+        write_detections(found, draft, progress)
 
 
 def write_labels(
@@ -158,7 +168,7 @@ def write_outputs(
     measuring : Measuring
         Which tables to make.
     executor : Executor
-        Computes the tiles; by default, this machine's threads do.
+        Computes, compresses and measures the tiles; by default, this machine's threads do.
     corrections : Annotations
         They lie over the labels, in their file and in the tables.
     labels : Result
@@ -174,19 +184,20 @@ def write_outputs(
     if measuring.areas or measuring.objects or of_objects or (corrections and LABELS in files):
         # Labelling takes most of the time, and each other output about as long again.
         first = 1 / (1 + len(files.keys() - {LABELS}))
-        labels = labels or stored(prediction.result(), part_of(progress, 0, 0.5 * first), executor)
-        labels = corrected(labels, corrections)
+        # Labels that are given may lie in a file that only this machine sees.
+        maker = None if labels else executor
+        labels = corrected(labels or prediction.result(), corrections)
+        labels = stored(labels, part_of(progress, 0, 0.5 * first), maker)
         wanted = replace(measuring, objects=measuring.objects or bool(of_objects))
         finding = part_of(progress, 0.5 * first, 0.9 * first)
         tables = wanted.of(labels, prediction.image, finding, executor)
         tables.objects = tables.objects if measuring.objects else None
         for each in of_objects:
             assert tables.measured
-            write_objects(
-                tables.measured, each, overwrite, part_of(progress, 0.9 * first, 0.9 * first)
-            )
+            step = part_of(progress, 0.9 * first, 0.9 * first)
+            _write_measured(tables.measured, each, overwrite, step, executor)
         if path := files.pop(LABELS, None):
-            write_result(labels, path, overwrite, part_of(progress, 0.9 * first, first))
+            write_result(labels, path, overwrite, part_of(progress, 0.9 * first, first), executor)
         progress = part_of(progress, first, 1)
     for at, (output, path) in enumerate(files.items()):
         step = part_of(progress, at / len(files), (at + 1) / len(files))
@@ -211,7 +222,7 @@ def _write_output(
     result = prediction.result(output, computing, executor)
     if kind is OutputKind.PICTURE:  # It is read again, for its size.
         result = stored(result, computing, executor)
-    write_result(result, path, overwrite, part_of(progress, 0.8, 1))
+    write_result(result, path, overwrite, part_of(progress, 0.8, 1), executor)
     if kind is OutputKind.OBJECTS:
         return []
     suffix = result_suffix(path)

@@ -1,19 +1,21 @@
 """Results of one plane as PNG or JPEG."""
 
 import math
+from concurrent.futures import Executor
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 from PIL.PngImagePlugin import PngInfo
 
+from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...data.classes import rgb_colour
 from ...pipeline.tiling.result import Layout, Result
 from ..images.pictures import MAX_PIXELS
 from ..images.series import RECORD_KEY
 from .hyperstack import Hyperstack, record_text, value_classes
-from .pyramids import Stream, planes_of
+from .pixels import tiles_of
 
 JPEG_QUALITY = 90
 _JPEG_SIDE = 65500
@@ -38,9 +40,11 @@ def picture_obstacle(layout: Layout, jpeg: bool) -> str | None:
     return None
 
 
-def write_png(result: Result, path: Path, stream: Stream) -> None:
+def write_png(
+    result: Result, path: Path, progress: Progress | None, executor: Executor | None
+) -> None:
     """Write one plane. Labels are indexed in their classes' colours."""
-    picture, text = _picture(result, stream), PngInfo()
+    picture, text = _picture(result, progress, executor), PngInfo()
     text.add_text(RECORD_KEY, record_text(result))
     if picture.mode == "L" and (classes := value_classes(result)):
         colours = {each.id: rgb_colour(each.colour) for each in classes}
@@ -48,13 +52,20 @@ def write_png(result: Result, path: Path, stream: Stream) -> None:
     picture.save(path, "PNG", pnginfo=text)
 
 
-def write_jpeg(result: Result, path: Path, stream: Stream) -> None:
+def write_jpeg(
+    result: Result, path: Path, progress: Progress | None, executor: Executor | None
+) -> None:
     """Write one plane of a picture or map."""
-    _picture(result, stream).save(path, "JPEG", quality=JPEG_QUALITY)
+    _picture(result, progress, executor).save(path, "JPEG", quality=JPEG_QUALITY)
 
 
-def _picture(result: Result, stream: Stream) -> PIL.Image.Image:
-    (plane,) = planes_of(result, stream)
+def _picture(
+    result: Result, progress: Progress | None, executor: Executor | None
+) -> PIL.Image.Image:
+    layout = result.layout
+    plane = np.empty((layout.depth, *layout.plane_shape), Hyperstack(layout).dtype)
+    for tile, values in tiles_of(result, progress, executor):
+        plane[:, *tile.window] = values
     if result.layout.kind is OutputKind.MAP:
         plane = np.rint(255 * plane.clip(0, 1)).astype(np.uint8)
     elif plane.dtype not in (np.uint8, np.uint16):

@@ -4,7 +4,8 @@ import html
 import math
 import re
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from contextlib import closing
 from functools import partial
 from pathlib import Path
@@ -17,15 +18,16 @@ from numpy.typing import NDArray
 
 from ..._version import __version__
 from ...core.blocks import Array
+from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...data.classes import LabelClass, rgb_colour
 from ...pipeline.tiling.result import Result
-from ...pipeline.tiling.tiles import in_parallel
 from .hyperstack import Hyperstack, Json, channel_classes, record_text, value_classes
-from .pyramids import CHUNK, Chunk, Stream, chunks_of, level_shapes, planes_of
+from .pyramids import CHUNK, chunks_of, level_shapes
+from .strips import strip_rows, strips_of
 
 _SOFTWARE = f"napari-nnseg {__version__}"
-# A hyperstack's plane is held whole, here and in Fiji.
+# A hyperstack's plane is held whole in Fiji.
 _HYPERSTACK_PLANE_PIXELS, _HYPERSTACK_PLANE_BYTES = 8192**2, 256 * 2**20
 # ImageJ reads only classic TIFF, which ends at 4 GB.
 _HYPERSTACK_BYTES = 3 * 2**30
@@ -35,7 +37,9 @@ _COLORMAP_TAG = 320
 _Order = tuple[tuple[int, int], int, int, int]
 
 
-def write_tiff(result: Result, path: Path, stream: Stream) -> None:
+def write_tiff(
+    result: Result, path: Path, progress: Progress | None, executor: Executor | None
+) -> None:
     """Write an ImageJ hyperstack, or OME-TIFF if the result is too large for one."""
     layout, itemsize = result.layout, Hyperstack(result.layout).dtype.itemsize
     pixels = math.prod(layout.plane_shape)
@@ -44,23 +48,26 @@ def write_tiff(result: Result, path: Path, stream: Stream) -> None:
         and pixels * layout.depth * itemsize <= _HYPERSTACK_PLANE_BYTES
         and math.prod(layout.shape) * itemsize <= _HYPERSTACK_BYTES
     )
-    (_write_hyperstack if small else write_ome_tiff)(result, path, stream)
+    (_write_hyperstack if small else write_ome_tiff)(result, path, progress, executor)
 
 
-def _write_hyperstack(result: Result, path: Path, stream: Stream) -> None:
+def _write_hyperstack(
+    result: Result, path: Path, progress: Progress | None, executor: Executor | None
+) -> None:
     stack = Hyperstack(result.layout)
-    with closing(planes_of(result, stream)) as planes:
+    encode = partial(_encoded, stack.samples)
+    with closing(strips_of(result, encode, path.parent, progress, executor)) as strips:
         tifffile.imwrite(
             path,
-            (page for plane in planes for page in _pages(plane, stack.samples)),
+            (each for each in strips),  # tifffile closes what it is given.
             shape=_shape(stack, result.layout.plane_shape),
             byteorder="<",
             bigtiff=False,
             ome=False,
-            compressionargs={"level": _DEFLATE_LEVEL},
+            rowsperstrip=strip_rows(stack),
             **(_page_options(result, 1) | _imagej_options(result)),
         )
-        next(planes, None)  # To the end, for the last word on progress.
+        next(strips, None)  # To the end, for the last word on progress.
 
 
 def _imagej_options(result: Result) -> Json:
@@ -107,8 +114,10 @@ def _shape(stack: Hyperstack, plane_shape: tuple[int, int]) -> tuple[int, ...]:
     return (*stack.counts, *plane_shape) + ((3,) if stack.samples > 1 else ())
 
 
-def _pages(values: Array, samples: int) -> Iterable[Array]:
-    return [np.moveaxis(values, 0, -1)] if samples > 1 else values
+def _encoded(samples: int, values: Array) -> list[bytes]:
+    """Each page's part of (depth, rows, columns)."""
+    pages = [np.moveaxis(values, 0, -1)] if samples > 1 else values
+    return [bytes(imagecodecs.deflate_encode(p.tobytes(), level=_DEFLATE_LEVEL)) for p in pages]
 
 
 def _page_options(result: Result, per_unit: float) -> Json:
@@ -127,16 +136,19 @@ def _page_options(result: Result, per_unit: float) -> Json:
     return options
 
 
-def write_ome_tiff(result: Result, path: Path, stream: Stream) -> None:
+def write_ome_tiff(
+    result: Result, path: Path, progress: Progress | None, executor: Executor | None
+) -> None:
     """TIFF wants its tiles page by page and level by level, so they wait, compressed, on disk."""
     stack, shapes = Hyperstack(result.layout), level_shapes(result.layout.plane_shape)
     with tempfile.TemporaryFile(dir=path.parent) as spool:
         places: list[list[tuple[_Order, int, int]]] = [[] for _ in shapes]
-        encode = partial(_encoded, stack)
-        with closing(chunks_of(result, stream)) as chunks:
-            for level, tiles in in_parallel(encode, chunks):
-                for order, encoded in tiles:
-                    places[level].append((order, spool.tell(), spool.write(encoded)))
+        encode = partial(_encoded, stack.samples)
+        with closing(chunks_of(result, encode, path.parent, progress, executor)) as chunks:
+            for level, plane, top, left, pages in chunks:
+                for channel, page in enumerate(pages):
+                    order = stack.position(plane), channel, top, left
+                    places[level].append((order, spool.tell(), spool.write(page)))
         with tifffile.TiffWriter(path, bigtiff=True, ome=False) as tiff:
             for level, shape in enumerate(shapes):
                 first = {"subifds": len(shapes) - 1, "description": _ome_xml(result)}
@@ -147,19 +159,6 @@ def write_ome_tiff(result: Result, path: Path, stream: Stream) -> None:
                     tile=(CHUNK, CHUNK),
                     **(options | ({"subfiletype": 1} if level else first)),
                 )
-
-
-def _encoded(stack: Hyperstack, chunk: Chunk) -> tuple[int, list[tuple[_Order, bytes]]]:
-    """The level, and each page's tile with its place in the file's order."""
-    full = np.pad(chunk.values, [(0, 0), *((0, CHUNK - size) for size in chunk.values.shape[1:])])
-    rows, columns = chunk.window
-    return chunk.level, [
-        (
-            (stack.position(chunk.plane), channel, rows.start, columns.start),
-            bytes(imagecodecs.deflate_encode(page.tobytes(), level=_DEFLATE_LEVEL)),
-        )
-        for channel, page in enumerate(_pages(full, stack.samples))
-    ]
 
 
 def _spooled(spool: IO[bytes], places: list[tuple[_Order, int, int]]) -> Iterator[bytes]:

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from functools import partial
 from typing import TYPE_CHECKING, Unpack
 
@@ -15,8 +16,9 @@ from ...data.annotations import AnnotationsLike
 from ...data.image import ImageLike
 from ...data.windows import Plane, Tile
 from ..objects.components import runs_of
-from ..tiling.result import Result
-from ..tiling.stored import mapped, stored
+from ..tiling.mapping import mapped
+from ..tiling.result import Read, Result
+from ..tiling.stored import stored
 from .counts import count_columns
 from .drawn_regions import NONE_ON_THE_IMAGE, DrawnRegions
 from .labels import (
@@ -79,6 +81,7 @@ def area_table(
     ignore: ClassChoice,
     objects: "pd.DataFrame | None",
     progress: Progress | None,
+    executor: Executor | None = None,
 ) -> "pd.DataFrame":
     """As `class_areas`. A model's own objects are counted from their table, ``objects``."""
     import pandas as pd
@@ -86,7 +89,8 @@ def area_table(
     ignored, layout = ignored_ids(result.classes, ignore), result.layout
     drawn = None if regions is None else DrawnRegions(regions, result)
     counts: dict[tuple[int, Plane], Counter[int]] = defaultdict(Counter)
-    for tile, in_tile in mapped(result, partial(_count_tile, result, drawn), progress):
+    counter = drawn.reached_by(executor) if drawn else executor
+    for tile, in_tile in mapped(result, partial(_count_tile, drawn), progress, counter):
         for region, id, pixels in in_tile:
             counts[region, tile.plane][id] += pixels
     if not counts:
@@ -113,20 +117,19 @@ def area_table(
     for heading, size in physical_sizes(result).items():
         table.insert(table.columns.get_loc("share"), heading, table.pixels * size)
     if result.objects and objects is not None:
-        table = table.assign(**count_columns(table, objects, result, drawn))
-    return table.assign(**result.caveats())
+        table = table.assign(**count_columns(table, objects, result, drawn, executor))
+    caveats = executor.submit(result.caveats).result() if executor else result.caveats()
+    return table.assign(**caveats)
 
 
-def _count_tile(
-    result: Result, drawn: DrawnRegions | None, tile: Tile
-) -> list[tuple[int, int, int]]:
+def _count_tile(drawn: DrawnRegions | None, read: Read, tile: Tile) -> list[tuple[int, int, int]]:
     """Region, label and pixels. A tile that no region touches is not computed."""
     if drawn is None:
-        return [(0, *pair) for pair in _histogram(result.compute(tile)[0])]
+        return [(0, *pair) for pair in _histogram(read(tile)[0])]
     shapes, paint = drawn.shapes_in(tile), drawn.painted_in(tile)
     if not shapes and not paint.any():
         return []
-    labels = result.compute(tile)[0]
+    labels = read(tile)[0]
     found = [
         (number, *pair) for number, box, mask in shapes for pair in _histogram(labels[box][mask])
     ]

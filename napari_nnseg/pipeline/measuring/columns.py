@@ -1,6 +1,7 @@
 """The columns of a table of objects that tell their shape, intensity and surroundings."""
 
 import math
+from concurrent.futures import Executor
 
 import numpy as np
 
@@ -18,7 +19,13 @@ _SQUARE = 0.01
 
 
 def shape_columns(
-    ids: Result, volume: Volume, axes: str, tally: Tally, pixels: Array, progress: Progress | None
+    ids: Result,
+    volume: Volume,
+    axes: str,
+    tally: Tally,
+    pixels: Array,
+    progress: Progress | None,
+    executor: Executor | None,
 ) -> Columns:
     """Lengths in µm if the pixel's sides are known, or else in pixels of the full-size image."""
     if ids.calibrated and set(axes) <= ids.spacing.keys():
@@ -38,7 +45,7 @@ def shape_columns(
     }
     if n == 3:
         return columns
-    perimeters, hulls = perimeters_and_hulls(ids, pixels, progress)
+    perimeters, hulls = perimeters_and_hulls(ids, pixels, progress, executor)
     if math.isclose(*steps, rel_tol=_SQUARE):
         columns[f"perimeter{unit}"] = perimeters * steps.mean()
         columns["circularity"] = 4 * math.pi * pixels / _or_nan(perimeters) ** 2

@@ -1,5 +1,6 @@
 """How many objects there are, and how dense, in each row of a table of areas."""
 
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -13,7 +14,11 @@ if TYPE_CHECKING:
 
 
 def count_columns(
-    areas: "pd.DataFrame", objects: "pd.DataFrame", labels: Result, regions: DrawnRegions | None
+    areas: "pd.DataFrame",
+    objects: "pd.DataFrame",
+    labels: Result,
+    regions: DrawnRegions | None,
+    executor: Executor | None,
 ) -> dict[str, "pd.Series"]:
     """An object counts in the plane of its centre, and in each region that holds the centre.
 
@@ -30,7 +35,7 @@ def count_columns(
         **{a: (objects.get(a, 0 * objects.x) + 0.5).astype(int) for a in planes}
     )
     if regions:
-        rows, numbers = regions.holding(objects)
+        rows, numbers = regions.holding(objects, executor)
         objects = objects.iloc[rows].assign(region=numbers)
     places = [*(["region"] if regions else []), *planes]
     keys = [*places, "class_id"]

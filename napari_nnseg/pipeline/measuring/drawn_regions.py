@@ -1,6 +1,7 @@
 """The regions that a user drew to measure in, laid on a result's pixels."""
 
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -9,16 +10,19 @@ from numpy.typing import NDArray
 from ...core.blocks import Integers, Window
 from ...data.annotations import Annotations, AnnotationsLike, as_annotations
 from ...data.marks import Marks
-from ...data.windows import Tile, shape_of
+from ...data.windows import Plane, Tile, shape_of
 from ..tiling.result import Result
+from ..tiling.tiles import in_parallel, reaching
 from .labels import blank_image, class_names
 
 if TYPE_CHECKING:
     import pandas as pd
 
 # Regions are drawn for the centres in one square of this side at a time, to bound the memory.
-_CELL = 512
+_CELL = 1024
 NONE_ON_THE_IMAGE = "None of the regions lies on the image. Draw one, or use none."
+#: Those in one square: their plane, and their rows in the table, y and x, each (n,).
+_Centres = tuple[Plane, Integers, Integers, Integers]
 
 
 class DrawnRegions:
@@ -43,7 +47,16 @@ class DrawnRegions:
         values = self._mask.ids(tile)
         return np.add(values, len(self._drawn.shapes), out=values, where=values != 0)
 
-    def holding(self, objects: "pd.DataFrame") -> tuple[Integers, Integers]:
+    def reached_by(self, executor: Executor | None) -> Executor | None:
+        """The executor, unless the mask lies in a file that its workers cannot open."""
+        mask = self._drawn.painted
+        return (
+            executor if mask is None or isinstance(mask, np.ndarray) else reaching(executor, mask)
+        )
+
+    def holding(
+        self, objects: "pd.DataFrame", executor: Executor | None = None
+    ) -> tuple[Integers, Integers]:
         """Which regions hold the centres in a table of objects.
 
         Returns
@@ -51,11 +64,11 @@ class DrawnRegions:
         rows, regions : (n,) arrays
             A pair for each region of each object. Those of an object come bottom first.
         """
-        pairs = [np.zeros((2, 0), np.int64), *self._pairs(objects)]
-        rows, regions = np.concatenate(pairs, axis=1)
+        pairs = in_parallel(self._pairs, self._cells(objects), self.reached_by(executor))
+        rows, regions = np.concatenate([np.zeros((2, 0), np.int64), *pairs], axis=1)
         return rows, regions
 
-    def _pairs(self, objects: "pd.DataFrame") -> Iterator[Integers]:
+    def _cells(self, objects: "pd.DataFrame") -> Iterator[_Centres]:
         layout = self._layout
         zooms = dict(zip("yx", np.divide(layout.plane_shape, self._full_shape), strict=True))
         *planes, y, x = (
@@ -65,18 +78,21 @@ class DrawnRegions:
         for (*plane, _, _), near in objects.groupby(
             [*planes, y // _CELL, x // _CELL]
         ).indices.items():
-            top, left = y[near].min(), x[near].min()
-            tile = Tile(
-                tuple(plane), (slice(top, y[near].max() + 1), slice(left, x[near].max() + 1))
-            )
-            rows, columns = y[near] - top, x[near] - left
-            painted = self.painted_in(tile)[rows, columns]
-            yield np.stack([near, painted])[:, painted != 0]
-            for number, box, mask in self.shapes_in(tile):
-                inside = np.zeros(shape_of(tile.window), bool)
-                inside[box] = mask
-                held = near[inside[rows, columns]]
-                yield np.stack([held, np.full(len(held), number)])
+            yield tuple(plane), near, y[near], x[near]
+
+    def _pairs(self, centres: _Centres) -> Integers:
+        plane, near, y, x = centres
+        top, left = y.min(), x.min()
+        tile = Tile(plane, (slice(top, y.max() + 1), slice(left, x.max() + 1)))
+        rows, columns = y - top, x - left
+        painted = self.painted_in(tile)[rows, columns]
+        pairs = [np.stack([near, painted])[:, painted != 0]]
+        for number, box, mask in self.shapes_in(tile):
+            inside = np.zeros(shape_of(tile.window), bool)
+            inside[box] = mask
+            held = near[inside[rows, columns]]
+            pairs.append(np.stack([held, np.full(len(held), number)]))
+        return np.concatenate(pairs, axis=1)
 
     def name(self, number: int) -> str:
         """A shape's own name, or else its class's."""

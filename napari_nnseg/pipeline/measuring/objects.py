@@ -105,7 +105,7 @@ def measured(
     progress: Progress | None = None,
     executor: Executor | None = None,
 ) -> Measured:
-    """As `measure_objects`, with the numbered objects too. ``executor`` finds them."""
+    """As `measure_objects`, with the numbered objects too. ``executor`` works on the tiles."""
     import pandas as pd
 
     drawn, own = None if regions is None else DrawnRegions(regions, labels), labels.objects
@@ -125,7 +125,7 @@ def measured(
 
     volume, pieces = objects.found[0][0], np.concatenate([each for _, each in objects.found])
     axes, pixels = "XYZ" if volume.shape[0] > 1 else "XY", np.ascontiguousarray(pieces["pixels"])
-    tally = tally_of(objects.ids, len(pieces), axes, image, None, steps[0], details)
+    tally = tally_of(objects.ids, len(pieces), axes, image, None, steps[0], details, executor)
     columns = _places(objects, labels, pieces, axes, tally) | {"pixels": pixels}
     heading = "volume_um3" if "Z" in axes else "area_um2"
     sizes = {name: size for name, size in physical_sizes(labels).items() if name == heading}
@@ -134,12 +134,12 @@ def measured(
     if split and not own:
         columns["unsplit"] = pieces["unsplit"]
     if details:
-        columns |= shape_columns(objects.ids, volume, axes, tally, pixels, steps[1])
+        columns |= shape_columns(objects.ids, volume, axes, tally, pixels, steps[1], executor)
     if image:
         columns |= intensity_columns(image, tally, pixels)
     if own and paired:
-        grown = surroundings(objects.ids, labels, own, steps[2])
-        around = tally_of(grown, len(pieces), axes, image, details=True)
+        grown = surroundings(objects.ids, labels, own, steps[2], executor)
+        around = tally_of(grown, len(pieces), axes, image, details=True, executor=executor)
         columns |= cell_columns(image, tally, around, pixels, sizes)
         columns["cell_on_edge"] = columns["on_edge"] | (around["sum", "edge"] > 0)
     low, high = (np.zeros((len(pieces), 3), np.int32) for _ in range(2))
@@ -152,7 +152,7 @@ def measured(
     if own and kinds:
         table.insert(table.columns.get_loc("x"), "kind", kinds_of(table, kinds, own.zoom))
     if drawn:
-        _insert_regions(table, drawn)
+        _insert_regions(table, drawn, executor)
     if progress:
         progress(1.0)
     return Measured(labels, objects, table, (low, high + 1))
@@ -184,8 +184,10 @@ def _places(objects: Objects, labels: Result, pieces: Pieces, axes: str, tally: 
     return columns
 
 
-def _insert_regions(table: "pd.DataFrame", regions: DrawnRegions) -> None:
-    rows, held = regions.holding(table)
+def _insert_regions(
+    table: "pd.DataFrame", regions: DrawnRegions, executor: Executor | None
+) -> None:
+    rows, held = regions.holding(table, executor)
     numbers = np.zeros(len(table), np.int64)
     numbers[rows] = held  # The last, which is the topmost, stays.
     names = {number: regions.name(number) if number else "" for number in set(numbers.tolist())}

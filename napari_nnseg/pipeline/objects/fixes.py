@@ -5,15 +5,18 @@ A fix is a shape, and names no object. So it applies to whatever lies there afte
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import Executor
 
 import numpy as np
 
-from ...core.blocks import Integers, Mask
+from ...core.blocks import Integers, Mask, Window
 from ...data.annotations import ADD, DELETE, MERGE, Shape
 from ...data.coordinates import covering
 from ...data.raster import covered, footprint
+from ..tiling.mapping import reading_in_parallel
+from ..tiling.result import Read
 from ..tiling.stored import Packed, TileStore
-from .components import PIECE, Pieces, components_of, runs_of
+from .components import PIECE, Pieces, components_of, pieces_of, runs_of
 from .volumes import Box, Volume, within
 
 #: An object is split within a box of at most about this many pixels around the line.
@@ -21,7 +24,12 @@ MAX_PIXELS = 32_000_000
 
 
 def fix_objects(
-    volume: Volume, store: TileStore, since: int, objects: Pieces, fixes: Sequence[Shape]
+    volume: Volume,
+    store: TileStore,
+    since: int,
+    objects: Pieces,
+    fixes: Sequence[Shape],
+    executor: Executor | None = None,
 ) -> Pieces:
     """Apply fixes, in order, to the objects that ``store`` holds from the patch ``since`` on.
 
@@ -51,7 +59,7 @@ def fix_objects(
             for id in touched.tolist():
                 around, parts = _split(volume, store, id, box, mask)
                 overlay(around, parts, [labels[id - 1]] * int(parts.max()))
-    return _recounted(volume, store, labels) if placed else objects
+    return _recounted(volume, store, labels, executor) if placed else objects
 
 
 def _place(volume: Volume, fix: Shape) -> tuple[Box, Mask] | None:
@@ -98,17 +106,24 @@ def _split(volume: Volume, store: TileStore, id: int, box: Box, line: Mask) -> t
     return around, (parts[tuple(nearest)] * mask).astype(np.int32)
 
 
-def _recounted(volume: Volume, store: TileStore, labels: list[int]) -> Pieces:
-    pixels, first = (
-        np.zeros(len(labels) + 1, int),
-        np.full(len(labels) + 1, math.prod(volume.shape)),
-    )
-    for z, (rows, columns) in volume.places():
-        runs = runs_of(store.read(volume.tile(z, (rows, columns))))
-        y, x = np.divmod(runs.starts, columns.stop - columns.start)
-        np.add.at(pixels, runs.values, runs.lengths)
-        flat = (z * volume.shape[1] + y + rows.start) * volume.shape[2] + x + columns.start
-        np.minimum.at(first, runs.values, flat)
+def _recounted(
+    volume: Volume, store: TileStore, labels: list[int], executor: Executor | None
+) -> Pieces:
     objects = np.zeros(len(labels), PIECE)
-    objects["pixels"], objects["first"], objects["label"] = pixels[1:], first[1:], labels
+    objects["first"], objects["label"] = math.prod(volume.shape), labels
+    jobs = (([volume.tile(*place)], (volume, *place)) for place in volume.places())
+    for pieces in reading_in_parallel(_numbered_pieces, [store.read], jobs, executor):
+        at = pieces["label"] - 1
+        objects["pixels"][at] += pieces["pixels"]
+        objects["first"][at] = np.minimum(objects["first"][at], pieces["first"])
     return objects
+
+
+def _numbered_pieces(read: Read, place: tuple[Volume, int, Window]) -> Pieces:
+    """Each object's part of a tile, with its number for a label."""
+    volume, z, (rows, columns) = place
+    numbers = read(volume.tile(z, (rows, columns)))
+    runs = runs_of(numbers)
+    members = np.unique(np.append(runs.values, 0), return_inverse=True)[1][:-1]
+    origin = z, rows.start, columns.start
+    return pieces_of(runs._replace(values=members), numbers, origin, volume.shape)

@@ -1,6 +1,7 @@
 """The perimeter and the convex area of flat objects, by scikit-image's definitions, in tiles."""
 
 import math
+from concurrent.futures import Executor
 from functools import partial
 
 import numpy as np
@@ -9,12 +10,14 @@ from numpy.typing import NDArray
 from ...core.blocks import Array, Context, Integers
 from ...core.method import Progress
 from ...data.windows import Tile, grown, relative
-from ..tiling.result import Result
-from ..tiling.stored import mapped
+from ..tiling.mapping import mapped
+from ..tiling.result import Read, Result
 from .components import runs_of
 
 Doubles = NDArray[np.float64]
 
+# A pixel's length depends on which of its neighbours are border, and that on their neighbours.
+_REACH = 2
 # What a border pixel adds, by how many others of the border share a side, and a corner, with it.
 _LENGTHS = np.zeros((5, 5))
 _LENGTHS[2:4, :3] = 1
@@ -23,7 +26,10 @@ _LENGTHS[1, 1:3] = (1 + math.sqrt(2)) / 2
 
 
 def perimeters_and_hulls(
-    ids: Result, pixels: Integers, progress: Progress | None = None
+    ids: Result,
+    pixels: Integers,
+    progress: Progress | None = None,
+    executor: Executor | None = None,
 ) -> tuple[Doubles, Doubles]:
     """Measure objects that each lie in one plane.
 
@@ -41,7 +47,8 @@ def perimeters_and_hulls(
     """
     sizes = np.append(0, pixels)
     perimeters, hulls, waiting = np.zeros(len(sizes)), np.zeros(len(sizes)), []
-    for _, (found, lengths, areas, crossing) in mapped(ids, partial(_tile, ids, sizes), progress):
+    work = partial(_tile, ids.layout.plane_shape, sizes)
+    for _, (found, lengths, areas, crossing) in mapped(ids, work, progress, executor, None, _REACH):
         perimeters[found] += lengths
         hulls[found] += areas
         waiting.append(crossing)
@@ -51,10 +58,12 @@ def perimeters_and_hulls(
     return perimeters[1:], hulls[1:]
 
 
-def _tile(ids: Result, sizes: Integers, tile: Tile) -> tuple[Integers, Array, Array, Integers]:
+def _tile(
+    shape: tuple[int, int], sizes: Integers, read: Read, tile: Tile
+) -> tuple[Integers, Array, Array, Integers]:
     """Its objects, their outline here, the convex areas of the whole ones, and the others' runs."""
-    outer = grown(tile.window, Context(2), ids.layout.plane_shape)
-    inner, (framed,) = relative(tile.window, outer), ids.compute(Tile(tile.plane, outer))
+    outer = grown(tile.window, Context(_REACH), shape)
+    inner, (framed,) = relative(tile.window, outer), read(Tile(tile.plane, outer))
     starts, lengths, values = runs_of(framed[inner])
     own = np.flatnonzero(values)
     found, members = np.unique(values[own], return_inverse=True)

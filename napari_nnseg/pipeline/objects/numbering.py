@@ -6,7 +6,7 @@ with the number of the object that each piece belongs to. `find_objects` runs bo
 """
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from concurrent.futures import Executor
 from contextlib import closing
 from dataclasses import dataclass, replace
@@ -20,10 +20,9 @@ from ...core.blocks import Array, Window
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...core.progress import part_of
-from ...data.windows import Tile
-from ..tiling.result import Result, Separable
+from ..tiling.mapping import reading_in_parallel
+from ..tiling.result import Read, Result, Separable
 from ..tiling.stored import Packed, TileStore
-from ..tiling.tiles import in_parallel
 from .components import PIECE, Joiner, Pieces, Rim, connected_runs, pieces_of
 from .fixes import fix_objects
 from .separating import separate
@@ -91,9 +90,9 @@ def find_objects(
     """
     numbering = replace(numbering, separable=labels.objects)
     volumes, store, before, found = volumes_of(labels), TileStore(labels.tile_shape), 0, []
-    places = ((volume, *place) for volume in volumes for place in volume.places())
-    work = partial(_cut_computed, labels.compute, numbering)
-    with closing(in_parallel(work, places, executor)) as cuts:
+    jobs = (([volume.tile(*at)], (volume, *at)) for volume in volumes for at in volume.places())
+    work = partial(_cut_computed, numbering)
+    with closing(reading_in_parallel(work, [labels.compute], jobs, executor)) as cuts:
         for index, volume in enumerate(volumes):
             part = part_of(progress, index / len(volumes), (index + 1) / len(volumes))
             objects = join(numbering, volume, cuts, store, before, part, executor)
@@ -113,9 +112,7 @@ class Cut(NamedTuple):
     pieces: Pieces
 
 
-def _cut_computed(
-    compute: Callable[[Tile], Array], numbering: Numbering, place: tuple[Volume, int, Window]
-) -> Cut:
+def _cut_computed(numbering: Numbering, compute: Read, place: tuple[Volume, int, Window]) -> Cut:
     volume, z, window = place
     return cut(numbering, volume, z, window, compute(volume.tile(z, window)))
 
@@ -177,7 +174,8 @@ def join(
             labels.add(volume.tile(*place), each.numbers)
             progress(len(labels) / len(places) * _JOINING_SHARE)
         objects = separate(volume, labels.read, separable, store, cutting, executor)
-        return in_order(fix_objects(volume, store, since, objects, separable.fixes), before)
+        objects = fix_objects(volume, store, since, objects, separable.fixes, executor)
+        return in_order(objects, before)
     joining = part_of(progress, 0, _JOINING_SHARE if numbering.split else 1)
     objects = _components(volume, cuts, store, joining)
     if numbering.split:

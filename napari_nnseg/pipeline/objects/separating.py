@@ -5,19 +5,18 @@ some objects' widths, and two parts join where both boxes find no cut at their s
 unbroken sheet of cells takes bounded memory.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.blocks import Array, Integers
+from ...core.blocks import Integers
 from ...core.method import Progress
-from ...data.windows import Tile
-from ..tiling.result import Separable
+from ..tiling.mapping import reading_in_parallel
+from ..tiling.result import Read, Separable
 from ..tiling.stored import Packed, TileStore
-from ..tiling.tiles import in_parallel
 from .components import Joiner, Pieces, pieces_of, runs_of
 from .volumes import Box, Volume, within
 
@@ -36,7 +35,7 @@ class _Parts(NamedTuple):
 
 def separate(
     volume: Volume,
-    labels: Callable[[Tile], Array],
+    labels: Read,
     separable: Separable,
     store: TileStore,
     progress: Progress,
@@ -50,8 +49,8 @@ def separate(
     """
     boxes = volume.boxes(margin_of(separable))
     joiner, since = Joiner(), len(store)
-    jobs = ((core, outer, Packed.of(volume.read(labels, outer))) for core, outer in boxes)
-    found = in_parallel(partial(_cut_box, volume, separable), jobs, executor)
+    jobs = ((volume.tiles(outer), (volume, core, outer)) for core, outer in boxes)
+    found = reading_in_parallel(partial(_cut_box, separable), [labels], jobs, executor)
     for done, (parts, (core, _)) in enumerate(zip(found, boxes, strict=True), start=1):
         before = joiner.take(parts.pieces)
         for seam, face in parts.faces.items():
@@ -70,9 +69,9 @@ def margin_of(separable: Separable) -> int:
     return round(min(max(_MARGIN * widest, _LEAST_MARGIN), _MOST_MARGIN))
 
 
-def _cut_box(volume: Volume, separable: Separable, job: tuple[Box, Box, Packed]) -> _Parts:
-    core, outer, packed = job
-    labels, ids = packed.unpacked(), separable.recipe.ids
+def _cut_box(separable: Separable, read: Read, job: tuple[Volume, Box, Box]) -> _Parts:
+    volume, core, outer = job
+    labels, ids = volume.read(read, outer), separable.recipe.ids
     numbers, classes = np.zeros(labels.shape, np.int32), np.zeros(1, np.int64)
     free, inner = ~np.isin(labels, ids, kind="sort"), within(core, outer)
     if not free.all():

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Executor
 from functools import partial
 from itertools import combinations_with_replacement
 
@@ -13,8 +14,8 @@ from ...core.method import Progress
 from ...data.image import Image
 from ...data.windows import Tile, split
 from ..preprocessing.resolution import Grid
-from ..tiling.result import Result
-from ..tiling.stored import mapped
+from ..tiling.mapping import mapped
+from ..tiling.result import Layout, Read, Result
 from .components import runs_of
 
 #: How a column combines ("sum", "min" or "max"), and what it is of: an axis, the product of two
@@ -38,6 +39,7 @@ def tally_of(
     tiles: Sequence[Tile] | None = None,
     progress: Progress | None = None,
     details: bool = False,
+    executor: Executor | None = None,
 ) -> Tally:
     """Add up the positions and the intensities of each object's pixels.
 
@@ -54,6 +56,8 @@ def tally_of(
     details : bool
         Also count the pixels, find their bounds, and add up the products of their positions and
         the squares of their intensities.
+    executor : Executor, optional
+        Adds up each tile.
 
     Returns
     -------
@@ -62,24 +66,39 @@ def tally_of(
     side = math.isqrt(_TILE_VALUES // (image.n_channels if image else 1))
     parts = [Tile(at, w) for at, whole in tiles or ids.tiles() for w in split(whole, (side, side))]
     tally: Tally = {}
-    work = partial(_tile, ids, axes, image, details)
-    for _, (found, columns) in mapped(ids, work, progress, tiles=parts):
-        for key, values in columns.items():
-            combine, start = _COMBINED[key[0]]
-            if key not in tally:
-                tally[key] = np.full(count + 1, start, np.float64)
-            combine.at(tally[key], found, values)
+    work = partial(_tile, ids.layout, axes, image, details)
+    for _, (found, columns) in mapped(ids, work, progress, executor, parts):
+        _add(tally, count + 1, found, columns)
     return {key: values[1:] for key, values in tally.items()}
 
 
+def _add(tally: Tally, count: int, members: Integers, columns: Tally) -> None:
+    """Combine each row of ``columns`` into its member's row of ``tally``, which has ``count``."""
+    for key, values in columns.items():
+        combine, start = _COMBINED[key[0]]
+        if key not in tally:
+            tally[key] = np.full(count, start, np.float64)
+        combine.at(tally[key], members, values)
+
+
 def _tile(
-    ids: Result, axes: str, image: Image | None, details: bool, tile: Tile
+    layout: Layout, axes: str, image: Image | None, details: bool, read: Read, tile: Tile
+) -> tuple[Integers, Tally]:
+    """The ids in a tile, and the columns of their pixels there."""
+    ids, by_run = _runs(layout, axes, image, details, read(tile)[0], tile)
+    found, members = np.unique(ids, return_inverse=True)
+    tally: Tally = {}
+    _add(tally, len(found), members, by_run)
+    return found, tally
+
+
+def _runs(
+    layout: Layout, axes: str, image: Image | None, details: bool, numbers: Integers, tile: Tile
 ) -> tuple[Integers, Tally]:
     """The id of each run of an object in a tile, and the columns for those runs."""
-    (numbers,) = ids.compute(tile)
     starts, lengths, values = runs_of(numbers)
     inside = np.s_[:] if values.all() else np.flatnonzero(values)
-    at, lengths = dict(zip(ids.layout.plane_axes, tile.plane, strict=True)), lengths[inside]
+    at, lengths = dict(zip(layout.plane_axes, tile.plane, strict=True)), lengths[inside]
     y = starts[inside] // numbers.shape[1]
     x = starts[inside] - y * numbers.shape[1] + float(tile.window[1].start)
     firsts = {"X": x, "Y": y + float(tile.window[0].start), "Z": np.full(1, at.get("Z", 0), float)}
@@ -90,7 +109,7 @@ def _tile(
         if axis == "X":
             last = first + (sizes - 1)
             middle = (first + last) / 2
-        edge |= (first == 0) | (last == ids.layout.sizes.get(axis, 1) - 1)
+        edge |= (first == 0) | (last == layout.sizes.get(axis, 1) - 1)
         tally["sum", axis] = middle * sizes
         if details:
             tally["min", axis], tally["max", axis] = np.broadcast_arrays(first, last, x)[:2]
@@ -102,7 +121,7 @@ def _tile(
             spread = (lengths**3 - lengths) / 12 if a == b == "X" else 0
             tally["sum", a + b] = tally["sum", a] * (tally["sum", b] / sizes) + spread
     if image:
-        shape = ids.layout.plane_shape
+        shape = layout.plane_shape
         plane = tuple(at.get(axis, 0) for axis in image.plane_axes)
         channels = Grid(image, image.level_for(shape), shape).read(plane, tile.window)
         for key, by_run in _intensities(channels, starts, details):

@@ -19,6 +19,9 @@ from ...data.image import Image
 from ...data.windows import Tile, split, whole
 from .tiles import even_tile_shape, in_parallel
 
+#: Gives (depth, rows, columns) for any window of a result.
+Read = Callable[[Tile], Array]
+
 
 class Layout(NamedTuple):
     """What one output looks like. Its tiles are (depth, rows, columns).
@@ -114,7 +117,7 @@ class Result:
     """
 
     layout: Layout
-    compute: Callable[[Tile], Array]
+    compute: Read
     tile_shape: tuple[int, int]
     classes: tuple[LabelClass, ...]
     spacing: Mapping[str, float]

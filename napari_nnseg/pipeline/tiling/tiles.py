@@ -53,6 +53,11 @@ def even_tile_shape(shape: tuple[int, int], side: int, least_count: int = 1) -> 
     return height, width
 
 
+def reaching(executor: Executor | None, value: object) -> Executor | None:
+    """The executor, unless it says that its workers cannot open the files behind ``value``."""
+    return executor if getattr(executor, "can_open", lambda _: True)(value) else None
+
+
 def in_parallel(
     work: Callable[[Item], Result],
     items: Iterable[Item],

@@ -26,7 +26,7 @@ class Cluster(Executor):
     def __init__(self, client: "Client") -> None:
         self._client, self._executor = client, client.get_executor(pure=False)
         self._work: Callable[..., Any] | None = None
-        self._sent = None
+        self._sent: Any = None
         self._threads, self._counted_at = 1, -math.inf
 
     @property
@@ -43,17 +43,18 @@ class Cluster(Executor):
         return 4 * self.threads
 
     def submit(self, work: Callable[..., Any], /, *item: Any, **named: Any) -> Future[Any]:
-        if work is not self._work:
-            # As a task, not scattered data: the scheduler can then make it again if a worker dies.
-            self._sent = self._send(pickle.dumps(work))
-            self._work = work
-        return self._executor.submit(_nnseg, self._sent, SimpleNamespace(item=item, named=named))
-
-    def _send(self, content: bytes) -> Any:
         with warnings.catch_warnings():
-            # dask's advice is to scatter.
+            # dask's advice is to scatter, but what is scattered is lost if its worker dies.
             warnings.filterwarnings("ignore", "Sending large graph")
-            return self._client.submit(pickle.loads, content, pure=False)
+            if work is not self._work:
+                self._sent = self._client.submit(pickle.loads, pickle.dumps(work), pure=False)
+                self._work = work
+            given = SimpleNamespace(item=item, named=named)
+            return self._executor.submit(_nnseg, self._sent, given)
+
+    def can_open(self, value: object) -> bool:
+        """Whether all workers can open the files that ``value`` is pickled as."""
+        return all(self._client.run(_opens, pickle.dumps(value)).values())
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         self._work = self._sent = None
@@ -64,6 +65,14 @@ def _nnseg(work: Callable[..., Any], given: SimpleNamespace) -> Any:
     """In a namespace, the arguments are not searched by dask for tasks and keys."""
     with one_blas_thread():
         return work(*given.item, **given.named)
+
+
+def _opens(content: bytes) -> bool:
+    try:
+        pickle.loads(content)
+    except (OSError, ValueError):
+        return False
+    return True
 
 
 @contextmanager

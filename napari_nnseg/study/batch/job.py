@@ -170,7 +170,9 @@ class Job:
             tables = write_outputs(prediction, files, measuring, False, progress, executor, painted)
         if tables.objects is not None:
             tables.objects.insert(0, "file", source.name)
-            write_table(tables.objects, folder / self.file_name(stem, OBJECT_TABLE))
+            write_table(
+                tables.objects, folder / self.file_name(stem, OBJECT_TABLE), False, executor
+            )
         assert tables.areas is not None
         rows = tables.areas.assign(version=__version__).to_dict("records")
         return Outcome(dated, content, rows, [*prediction.assumptions, *tables.notes])
