@@ -62,7 +62,7 @@ class Times(NamedTuple):
 @contextmanager
 def notebook_for_timing() -> Iterator[Notebook]:
     """JupyterLab is slow to start, so pass one of these to many calls of `time_method`."""
-    with tempfile.TemporaryDirectory() as folder, open_notebook(folder, (1445, 1400)) as notebook:
+    with tempfile.TemporaryDirectory() as folder, open_notebook(folder, (1485, 1400)) as notebook:
         notebook.run_all("import time, numpy as np, dask.array as da, napari_nnseg as nnseg")
         yield notebook
 
@@ -86,7 +86,7 @@ def time_method(
     opening = time.perf_counter() - opening
     shapes = getattr(annotations, "shapes", ())
     view.button("Move").click()
-    view.root.locator("summary").click()
+    view.root.get_by_text("More options").click()
     edits = []
     for repeat in range(repeats):
         _settle(notebook, view)

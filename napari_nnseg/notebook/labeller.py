@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from ..pipeline.live import controller as live
-from ..pipeline.live.canvas import Canvas
 from ..pipeline.live.objects import ObjectCanvas
 from ..pipeline.model.model import Model
+from ..pipeline.prediction.prediction import OBJECTS
 from ..study.objects import count_text
 from ..study.wording import held_out_text, offer_text, unfamiliar_text
 from .messages import Message, Send
@@ -25,9 +25,15 @@ class Labeller:
     messages on another thread than the cells'.
     """
 
-    def __init__(self, send: Send, ready: Callable[[Model | None, Canvas], None]) -> None:
-        """``ready`` is given each new canvas before it is shown, and its model unless a draft's."""
-        self._on_ready = ready
+    def __init__(
+        self,
+        send: Send,
+        ready: Callable[[Model | None, live.Ready | None], None],
+        reported: Callable[[str], None],
+    ) -> None:
+        """``ready`` is given each new result, with its model unless it is a draft, and None when
+        there is no longer one. ``reported`` is given each new state."""
+        self._on_ready, self._on_report = ready, reported
         self.lock = threading.Condition()
         self.overlays = Overlays(send)
         self._send = send
@@ -35,17 +41,18 @@ class Labeller:
         #: Counts changes of the marks and the settings. Overlays say which one they are for.
         self.revision = 0
         self._request: live.Request | None = None
-        self._started = self._halted = False
+        self._started = self._halted = self._busy = False
         self._ready: live.Ready | None = None
         self._complete = True
         self._unserved: list[str] = []
         self._remarks: dict[str, str] = {}
+        self._accuracy: dict[str, float] = {}
         self.status: Message = {}
 
     def change(self, request: live.Request, start: bool, view: str) -> None:
-        """``view``, where the change was made, is labelled first."""
+        """Its first output is shown. ``view``, where the change was made, is labelled first."""
         self._controller.cancel()
-        self._request, self._started = request, False
+        self._request, self._started, self._busy = request, False, False
         self.revision += 1
         if viewport := self.overlays.viewports.get(view):
             self._controller.look(viewport.tile)
@@ -58,20 +65,30 @@ class Labeller:
         """There is nothing to ask for."""
         self._halt()
         self._request, self._started, self.revision = None, False, self.revision + 1
-        self.overlays.clear()
+        self.clear()
         self._report("error", message)
+
+    def clear(self) -> None:
+        """Take the result off the views."""
+        self.overlays.clear()
+        self._on_ready(None, None)
 
     def run(self) -> None:
         if self._request is None:
             raise ValueError(self.status["text"])
-        self._started, self._halted, self._ready = True, False, None
+        self._started, self._halted, self._ready, self._busy = True, False, None, True
         self._report("working", "Training", share=0)
         # An edit arrives whole, when the mouse button is let go, so there is nothing to merge.
         self._controller.update(self._request, delay=0)
 
     def cancel(self) -> None:
-        if self.status["state"] == "working":
-            self._halt()
+        if not self._busy:
+            return
+        self._halt()
+        if self.status["state"] == "ready" and self._ready and self._ready.whole:
+            self._remarks["scores"] = "Scoring was cancelled."
+            self._report_result()
+        else:
             self._report("stale", "Cancelled. Press Run to update the labels.")
 
     def close(self) -> None:
@@ -98,7 +115,7 @@ class Labeller:
 
     def _halt(self) -> None:
         self._controller.cancel()
-        self._halted = True
+        self._halted, self._busy = True, False
 
     def dispatch(self, callback: Callable[[], None]) -> None:
         with self.lock:
@@ -108,16 +125,17 @@ class Labeller:
     def _on_event(self, event: live.Event) -> None:
         match event:
             case live.Working(stage, share):
+                self._busy = True
                 self._report("working", stage, share=share)
             case live.Ready():
                 self._ready, self._complete = event, True
-                self._remarks = {}
+                self._remarks, self._accuracy = {}, {}
                 self._unserved = list(self.overlays.viewports)
-                (canvas,) = event.canvases.values()
-                if isinstance(canvas, ObjectCanvas):
-                    self._remarks["count"] = count_text(canvas.measured)
-                self._on_ready(self._controller.model, canvas)
-                self.overlays.show(canvas, self.revision)
+                if isinstance(objects := event.canvases.get(OBJECTS), ObjectCanvas):
+                    self._remarks["count"] = count_text(objects.measured)
+                assert self._request
+                self.overlays.show(event.canvases[self._request.outputs[0]], self.revision)
+                self._on_ready(self._controller.model, event)
             case live.Painted():
                 self.overlays.refresh()
             case live.Drafted():
@@ -132,6 +150,9 @@ class Labeller:
                 self._remarks["unfamiliar"] = unfamiliar_text(unfamiliar)
                 if self.status["state"] == "ready":
                     self._report_result()
+            case live.Idle():
+                self._busy = False
+                self._report_result()
             case live.Scored(scores):
                 assert self._ready
                 if scores.by_image:
@@ -139,12 +160,10 @@ class Labeller:
                         scores, self._ready.prediction.model.classes
                     )
                 self._remarks["offer"] = offer_text(scores, self._ready.prediction.model.method)
-                self._report_result(
-                    accuracy={str(id): each for id, each in scores.accuracy.items()}
-                )
+                self._accuracy = {str(id): each for id, each in scores.accuracy.items()}
             case live.Failed(message, needs_marks):
-                self._halted = True
-                self.overlays.clear()
+                self._halt()
+                self.clear()
                 self._report("waiting" if needs_marks else "error", message)
 
     def _serve_another_view(self) -> None:
@@ -159,7 +178,7 @@ class Labeller:
                 return
         self._report_result()
 
-    def _report_result(self, **more: Any) -> None:
+    def _report_result(self) -> None:
         assert self._ready
         model = self._ready.prediction.model
         text = "Up to date." if self._complete else "Zoom in to label the rest of the view."
@@ -172,10 +191,12 @@ class Labeller:
         found = model.classes if model.fitted.own_classes() else ()
         legend = found if len(found) <= _LEGEND_CLASSES else ()
         offer = bool(self._remarks.get("offer"))
-        self._report("ready", " ".join(notes), found=legend, offer=offer, **more)
+        self._report("ready", " ".join(notes), found=legend, offer=offer, accuracy=self._accuracy)
 
     def _report(self, state: str, text: str, **more: Any) -> None:
         status = {"type": "status", "state": state, "text": text, "revision": self.revision, **more}
+        status["cancellable"] = self._busy
         if status != self.status:
             self.status = status
             self._send(status, [])
+            self._on_report(state)

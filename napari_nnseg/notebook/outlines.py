@@ -18,6 +18,7 @@ def outline(shape: Shape, image: Image) -> dict[str, Any]:
     return {
         "classId": int(shape.class_id),
         "plane": [int(shape.plane.get(axis, 0)) for axis in image.plane_axes] if on_image else [-1],
+        "name": shape.name,
         "box": list(geometry.bounds),
         "resizable": geometry.area > 0 and geometry.is_valid and geometry.equals(geometry.envelope),
         "rings": [_points(ring) for ring in rings],

@@ -8,10 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from ..data.annotations import Annotations
+from ..data.classes import LabelClass
 from ..data.coordinates import rescaled
 from ..data.windows import Tile, area
 from ..pipeline.live.canvas import Canvas
-from ..study.pictures import Channel, encoded, result_picture
+from ..study.pictures import Channel, encoded
+from .colouring import coloured
 from .messages import Send
 from .tiles import placed
 
@@ -29,6 +32,8 @@ class Viewport:
     #: Pixels of the image's finest level per pixel of the screen.
     step: int
     channels: list[Channel]
+    #: The one class that it shows; 0 for all.
+    only: int = 0
     #: The canvas that it has been sent with no gaps.
     has: Canvas | None = None
 
@@ -43,6 +48,7 @@ class Overlays:
         self._send = send
         self.viewports: dict[str, Viewport] = {}
         self._source: _Source | None = None
+        self._classes: tuple[LabelClass, ...] = ()
         self._due = 0.0
         # Frames come from two threads, and must leave in the order in which they were read.
         self._sending = threading.Lock()
@@ -56,6 +62,22 @@ class Overlays:
 
     def show(self, canvas: Canvas, revision: int) -> None:
         self._source, self._due = _Source(canvas, revision), time.monotonic() + _PARTIAL_EVERY
+
+    def correct(self, corrections: Annotations) -> None:
+        """Lay these over the labels that are on show."""
+        self._classes = corrections.classes
+        if source := self._source:
+            source.canvas.correct(corrections)
+            for view, viewport in self.viewports.items():
+                if viewport.has is source.canvas:
+                    viewport.has = None
+                    self._frame(view, viewport)
+
+    def forget_views(self) -> None:
+        """Each will say again where it looks, and may have missed that there is no result."""
+        self.viewports.clear()
+        if self._source is None:
+            self.clear()
 
     def clear(self) -> None:
         with self._sending:
@@ -92,15 +114,16 @@ class Overlays:
             return
         least_stride = math.ceil(math.sqrt(area(tile.window) * canvas.layout.depth / _FRAME_VALUES))
         stride = max(round(viewport.step * shape[1] / full[1]), least_stride, 1)
-        values = canvas.read(tile, stride)
-        classes = prediction.model.classes
-        picture = result_picture(canvas.layout.kind, values, classes, viewport.channels)
+        how = viewport.channels, viewport.only, self._classes
+        picture, key = coloured(canvas, tile, stride, *how)
         frame = {
             "type": "overlay",
             "to": view,
             "serial": next(self._serials),
             "revision": source.revision,
             "complete": complete,
+            "output": canvas.output,
+            "key": key,
             "plane": list(tile.plane),
             "bounds": placed(tile.window, stride, shape, full),
         }

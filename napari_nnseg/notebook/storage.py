@@ -9,43 +9,48 @@ from ..study.document import Document
 from ..study.recovery import Autosave
 from ..study.study import Study
 from .messages import Message
+from .review import Review
 
 
 class Storage:
     """Knows the document and its current image, and answers the line above the picture."""
 
     #: The methods that a browser may call.
-    ALLOWED = ("go", "approve", "reopen", "restore", "dismiss", "keep")
+    ALLOWED = ("go", "approve", "reopen", "restore", "dismiss", "keep", "rank")
 
     def __init__(self, document: Document, name: str) -> None:
         self.document, self.name = document, name
         self._autosave = None if self.study else Autosave(document)
+        self.review: Review | None = None
 
-    def start(self, dispatch: Dispatch, recognised: Callable[[], None]) -> None:
-        """``recognised`` is called once it is known whether there is earlier work to offer."""
+    def start(self, dispatch: Dispatch, changed: Callable[[], None]) -> None:
+        """``changed`` is called when `describe` has news that no edit caused."""
         if self._autosave:
-            self._autosave.recognised.connect(recognised)
+            self._autosave.recognised.connect(changed)
             self._autosave.watch(self.name, dispatch)
+        elif self.review is None:
+            self.review = Review(self._required(), dispatch, changed)
 
     @property
     def study(self) -> Study | None:
         return self.document if isinstance(self.document, Study) else None
 
     def describe(self) -> Message:
-        if study := self.study:
-            names, approved = study.images, study.approved()
+        if (study := self.study) and self.review:
+            names, approved = self.review.order, study.approved()
             note = f"{len(approved)} of {len(names)} approved. Saved in {study.path}."
-            return {"names": names, "approved": approved, "offer": False, "note": note}
+            about = {"names": names, "approved": approved, "offer": False, "note": note}
+            return about | self.review.describe()
         assert self._autosave
         offer = self._autosave.offer(self.name)
-        note = self._autosave.problem or str(offer or "")
+        note = self._autosave.problem or str(offer or "Each edit is saved in your data folder.")
         return {"names": [], "approved": [], "offer": bool(offer), "note": note}
 
     def go(self, name: str | None = None, by: int = 0) -> None:
         """To an image by its name, or that many further on. Missing ones are passed over."""
         study = self._required()
         if name is None:
-            names = study.images
+            names = self._order()
             at = names.index(self.name) if self.name in names else 0
             ahead = (names[(at + by * step) % len(names)] for step in range(1, len(names) + 1))
             name = next((n for n in ahead if not study.entry(n).problem(study.path)), self.name)
@@ -55,7 +60,8 @@ class Storage:
     def approve(self) -> None:
         study = self._required()
         study.approve(self.name)
-        at, names, done = study.images.index(self.name), study.images, set(study.approved())
+        names, done = self._order(), set(study.approved())
+        at = names.index(self.name)
         if following := next((n for n in names[at:] + names[:at] if n not in done), None):
             self.go(following)
 
@@ -63,8 +69,10 @@ class Storage:
         self._required().reopen(self.name)
 
     def restore(self) -> None:
-        if self._autosave:
+        if self._autosave and (sitting := self._autosave.offer(self.name)):
             self._autosave.restore(self.name)
+            if sitting.setup:
+                self.document.use_kinds(sitting.setup.current_kinds())
 
     def dismiss(self) -> None:
         if self._autosave:
@@ -74,7 +82,15 @@ class Storage:
         """Make a study in the notebook's folder."""
         if not self.study:
             study, names = as_study(self.document, home_for(Path.cwd()))
+            study.use_kinds(self.document.setup.current_kinds())
             self.document, self.name, self._autosave = study, names[self.name], None
+
+    def rank(self, on: bool) -> None:
+        if self.review:
+            self.review.rank(on)
+
+    def _order(self) -> list[str]:
+        return self.review.order if self.review else self._required().images
 
     def _required(self) -> Study:
         if self.study is None:

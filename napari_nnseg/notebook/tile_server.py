@@ -10,10 +10,8 @@ from ..data.image import Image
 from ..pipeline.errors import message_for
 from ..pipeline.tiling.tiles import thread_count
 from ..study.pictures import Channel, class_picture, composite, encoded
-from .messages import Message, Send
+from .messages import Answer, Message, Send
 from .tiles import PaintTiles, Tiles
-
-Answer = tuple[Message, list[bytes]]
 
 
 class TileServer:
@@ -72,5 +70,9 @@ class TileServer:
         values, bounds = self._paint.read(tuple(plane), *address)
         return {"bounds": bounds}, [encoded(class_picture(values[0], self._annotations.classes))]
 
-    def _contrast(self, plane: list[int], addresses: list[list[int]]) -> Answer:
-        return {"limits": self.tiles.contrast(tuple(plane), addresses)}, []
+    def _contrast(
+        self, plane: list[int] | None, addresses: list[Any], bounds: list[float]
+    ) -> Answer:
+        """With no plane, one that suits the whole stack."""
+        planes = self.tiles.some_planes() if plane is None else [tuple(plane)]
+        return {"limits": self.tiles.contrast(planes, addresses, bounds)}, []

@@ -21,6 +21,8 @@ SIDE = 512
 _READ_SIDE = 2048
 _QUICK_PIXELS = 32_000_000
 _CACHE_BYTES = 128 * 2**20
+# The first contrast is taken from this many planes of a stack in memory, or in a file.
+_SAMPLED_PLANES, _SAMPLED_LAZY_PLANES = 16, 5
 
 
 class Patch(NamedTuple):
@@ -28,6 +30,13 @@ class Patch(NamedTuple):
     values: NDArray[Any]
     #: (left, top, right, bottom) on the image's finest level.
     bounds: list[float]
+
+    def within(self, bounds: Sequence[float]) -> NDArray[Any]:
+        """The values that lie in another box."""
+        corner, shape = np.array(self.bounds[:2]), self.values.shape[1:]
+        scale = shape[::-1] / (self.bounds[2:] - corner)
+        box = (np.reshape(bounds, (2, 2)) - corner) * scale
+        return self.values[:, *covering(box.ravel(), shape)]
 
 
 class Tiles:
@@ -66,9 +75,27 @@ class Tiles:
         # A copy, or the cache would keep whole chunks alive.
         return np.array(self.image.read(plane, (rows, columns), level), order="C")
 
-    def contrast(self, plane: Plane, addresses: Sequence[Sequence[int]]) -> list[list[float]]:
-        """For each channel in these tiles: least, dark, bright and greatest value."""
-        pieces = [self.read(plane, *address).values for address in addresses[: self._kept]]
+    def some_planes(self) -> list[Plane]:
+        """Spread evenly from the first to the last."""
+        planes = list(self.image.planes())
+        count = min(_SAMPLED_LAZY_PLANES if is_lazy(self.image) else _SAMPLED_PLANES, len(planes))
+        return [planes[round(at)] for at in np.linspace(0, len(planes) - 1, count)]
+
+    def contrast(
+        self, planes: Sequence[Plane], addresses: Sequence[Sequence[int]], bounds: Sequence[float]
+    ) -> list[list[float]]:
+        """By channel, the least, dark, bright and greatest value of these tiles within ``bounds``.
+
+        The limits take in those of each plane, so that none of them is shown white.
+        """
+        addresses = addresses[: max(min(self._kept, 2 * len(addresses) // len(planes)), 1)]
+        limits = np.array([self._limits(plane, addresses, bounds) for plane in planes])
+        return np.hstack([limits[..., :2].min(axis=0), limits[..., 2:].max(axis=0)]).tolist()
+
+    def _limits(
+        self, plane: Plane, addresses: Sequence[Sequence[int]], bounds: Sequence[float]
+    ) -> list[list[float]]:
+        pieces = [self.read(plane, *address).within(bounds) for address in addresses]
         if self.image.rgb:
             return [contrast_limits(pieces)] * 3
         return [contrast_limits(channel) for channel in zip(*pieces, strict=True)]

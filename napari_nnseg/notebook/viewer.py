@@ -2,6 +2,7 @@
 
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import anywidget
 import traitlets
@@ -13,6 +14,7 @@ from ..pipeline.tiling.result import Result
 from ..study.labelling import lazily
 from ..study.study import Study
 from .backend import Backend
+from .reruns import on_rerun
 from .storage import Storage
 from .tiles import is_lazy
 
@@ -27,16 +29,30 @@ class Viewer(anywidget.AnyWidget):
     _css = (_BROWSER / "style.css").read_text("utf-8")
     _modules = traitlets.Dict(_MODULES).tag(sync=True)
     _scene = traitlets.Dict().tag(sync=True)
+    _comm_id = traitlets.Unicode().tag(sync=True)
+    _replaced = traitlets.Bool().tag(sync=True)
 
     def __init__(self, storage: Storage, live: bool, height: int) -> None:
         self._backend = Backend(storage, live, self.send, self._rebuild)
         self._labelled: tuple[Model, Any] | None = None
-        super().__init__(_scene=self._backend.scene() | {"height": height})
+        scene, id = self._backend.scene() | {"height": height}, uuid4().hex
+        super().__init__(_scene=scene, _comm_id=id, model_id=id)
         self.on_msg(lambda _, message, __: self._backend.receive(message))
         self._backend.start()
+        on_rerun(self._replace)
 
     def _rebuild(self) -> None:
-        self._scene = self._scene | self._backend.scene()
+        before, self._scene = self._scene, self._scene | self._backend.scene()
+        if self._scene == before:
+            self.send_state("_scene")
+
+    def _replace(self) -> None:
+        self._replaced = True
+
+    def _repr_mimebundle_(self, **keywords: Any) -> Any:
+        # Whoever shows it again means this very widget.
+        self._replaced = False
+        return super()._repr_mimebundle_(**keywords)
 
     @property
     def study(self) -> Study | None:
@@ -91,6 +107,7 @@ class Viewer(anywidget.AnyWidget):
     def result(self) -> Result:
         """The labels with all corrections, for `measure_objects`, `write_objects` and the like."""
         if self.study:
+            self._backend.wait_for_kinds()
             return self.study.result(self.image_name)
         corrections = self._backend.document.corrections(self.image_name)
         return corrected(self.model.on(self._backend.image).result(), corrections)

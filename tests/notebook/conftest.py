@@ -6,7 +6,7 @@ from tests.conftest import IN_CI
 
 from .stand_in import StandIn
 
-_SETUP = """
+SETUP = """
 import sys
 # Importing any of these now fails, as on a server that has no Qt.
 sys.modules |= dict.fromkeys(["PyQt5", "PyQt6", "PySide6", "qtpy", "napari", "magicgui", "superqt"])
@@ -27,16 +27,27 @@ def need(what, found):
         pytest.skip(f"needs {what}")
 
 
-@pytest.fixture(scope="package")
-def _lab(tmp_path_factory):
+def _opened(folder, firefox):
     for package in ("anywidget", "jupyterlab", "playwright"):
         need(package, find_spec(package))
+    from .firefox import FIREFOX
     from .lab import CHROMIUM, open_notebook
 
-    need("Chromium on PATH", CHROMIUM)
-    with open_notebook(tmp_path_factory.mktemp("lab")) as notebook:
-        notebook.run_all(_SETUP)
+    need(*(("Firefox on PATH", FIREFOX) if firefox else ("Chromium on PATH", CHROMIUM)))
+    with open_notebook(folder, firefox=firefox) as notebook:
+        notebook.run_all(SETUP)
         yield notebook
+
+
+@pytest.fixture(scope="package")
+def _lab(tmp_path_factory):
+    yield from _opened(tmp_path_factory.mktemp("lab"), firefox=False)
+
+
+@pytest.fixture
+def in_firefox(tmp_path):
+    """As `notebook`."""
+    yield from _opened(tmp_path, firefox=True)
 
 
 @pytest.fixture

@@ -1,4 +1,4 @@
-"""A private JupyterLab on loopback, driven in Chromium. The benchmark uses it too."""
+"""A private JupyterLab on loopback, driven in a browser. The benchmark uses it too."""
 
 import ast
 import base64
@@ -19,6 +19,8 @@ import PIL.Image
 from jupyter_client import BlockingKernelClient
 from playwright.sync_api import sync_playwright
 
+from .firefox import firefox_page
+
 #: Seconds that any one step may take. Nothing waits this long unless it has failed.
 PATIENCE = 120
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
@@ -33,25 +35,63 @@ _SETTINGS = {
 }
 
 
+# A network that can stall: it then swallows all that passes between the page and the kernel.
+_NETWORK = """{
+  window.network = { stalled: false, sockets: [] };
+  window.WebSocket = class extends WebSocket {
+    constructor(url, ...more) {
+      super(url, ...more);
+      this.toKernel = String(url).includes("/kernels/");
+      if (this.toKernel) network.sockets.push(this);
+      this.addEventListener("message", (event) => this.stalled && event.stopImmediatePropagation());
+    }
+    get stalled() {
+      return this.toKernel && network.stalled;
+    }
+    send(data) {
+      if (!this.stalled) super.send(data);
+    }
+  };
+}"""
+
+
 @contextmanager
-def open_notebook(folder, window=(1200, 900)):
+def open_notebook(folder, window=(1200, 900), firefox=False):
     """An empty notebook with a running kernel, whose working folder is ``folder``."""
-    folder = Path(folder)
+    folder, faults = Path(folder), []
     kernel = {"name": "python3", "display_name": "Python 3"}
     cells = [nbformat.v4.new_code_cell()]
     book = nbformat.v4.new_notebook(cells=cells, metadata={"kernelspec": kernel})
     nbformat.write(book, folder / "book.ipynb")
-    with _server(folder) as (address, token), sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
-        page = browser.new_page(viewport={"width": window[0], "height": window[1]})
-        page.set_default_timeout(PATIENCE * 1000)
-        notebook = Notebook(page, folder, address)
+    with (
+        _server(folder) as (address, token),
+        firefox_page(folder, window, PATIENCE)
+        if firefox
+        else _chromium_page(window, address, faults) as page,
+    ):
+        notebook = Notebook(page, folder, faults)
         page.goto(f"{address}doc/tree/book.ipynb?token={token}")
         notebook.connect()
         try:
             yield notebook
         finally:
             notebook.client.stop_channels()
+
+
+@contextmanager
+def _chromium_page(window, address, faults):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_FLAGS)
+        page = browser.new_page(viewport={"width": window[0], "height": window[1]})
+        page.set_default_timeout(PATIENCE * 1000)
+        page.add_init_script(_NETWORK)
+        own = (address, "blob:", "data:")
+        page.on("request", lambda r: r.url.startswith(own) or faults.append(r.url))
+        page.on("pageerror", lambda e: "blob:" in (e.stack or "") and faults.append(e.stack))
+        page.on("dialog", lambda dialog: dialog.accept())
+        try:
+            yield page
+        finally:
             browser.close()
 
 
@@ -98,13 +138,10 @@ def _server(folder):
 
 
 class Notebook:
-    def __init__(self, page, folder, address):
+    def __init__(self, page, folder, faults):
         self.page, self.folder = page, folder
         #: Errors in the widget's scripts, and requests to anywhere but our server.
-        self.faults = []
-        own = (address, "blob:", "data:")
-        page.on("request", lambda r: r.url.startswith(own) or self.faults.append(r.url))
-        page.on("pageerror", lambda e: "blob:" in (e.stack or "") and self.faults.append(e.stack))
+        self.faults = faults
 
     def wait_for_kernel(self):
         self.page.wait_for_function(
@@ -115,7 +152,7 @@ class Notebook:
             }"""
         )
         self.page.evaluate("jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())")
-        self.page.locator("#jupyterlab-splash").wait_for(state="detached")
+        self.page.wait_for_function("!document.querySelector('#jupyterlab-splash')")
 
     def connect(self):
         self.wait_for_kernel()
@@ -169,6 +206,38 @@ class Notebook:
             raise RuntimeError(f"{result['ename']}: {result['evalue']}")
         return json.loads(ast.literal_eval(result["data"]["text/plain"]))
 
+    @contextmanager
+    def busy(self):
+        """Inside, another cell is running."""
+        (flag := self.folder / "busy").touch()
+        cell = "import os, time\nwhile os.path.exists('busy'): time.sleep(0.02)"
+        self.page.evaluate(
+            "code => void panel.sessionContext.session.kernel.requestExecute({code})", cell
+        )
+        try:
+            yield
+        finally:
+            flag.unlink()
+
+    @contextmanager
+    def stalled(self, drop=True):
+        """Inside, messages are lost. Then the connection drops, and Jupyter makes a new one."""
+        self.page.evaluate("network.stalled = true")
+        try:
+            yield
+        finally:
+            close = "network.sockets.splice(0).forEach(each => each.close(4000));" * drop
+            self.page.evaluate(f"() => {{ {close} network.stalled = false; }}")
+
+    def restart(self):
+        self.page.evaluate("panel.sessionContext.restartKernel()")
+        self.client.stop_channels()
+        self.connect()
+
+    def reload(self):
+        self.page.reload()
+        self.wait_for_kernel()
+
     def theme(self, name):
         self.command("apputils:change-theme", theme=f"JupyterLab {name}")
         self.page.locator(f"body[data-jp-theme-name='JupyterLab {name}']").wait_for(
@@ -181,17 +250,35 @@ class Widget:
     """One view, used as a person would. Points are (x, y) on the image."""
 
     def __init__(self, page, position):
-        self.page = page
-        self.root = page.locator(".nnseg").nth(position)
-        self.canvas = self.root.locator("canvas")
-        self.status = self.root.get_by_role("status")
+        self.page, self._position = page, position
+        self._root = f"document.querySelectorAll('.nnseg')[{position}]"
+        self._canvas = f"{self._root}.querySelector('canvas')"
+
+    # Locators are Playwright's. All else also works in Firefox.
+    @property
+    def root(self):
+        return self.page.locator(".nnseg").nth(self._position)
+
+    @property
+    def canvas(self):
+        return self.root.locator("canvas")
+
+    @property
+    def status(self):
+        return self.root.get_by_role("status")
 
     def wait(self, **flags):
         """Until the view's data attributes have these values, with all its edits in the kernel."""
         self.frame()
-        flags = {"saved": True} | flags
-        selector = "".join(f"[data-{name}={str(value).lower()}]" for name, value in flags.items())
-        self.root.and_(self.page.locator(selector)).wait_for(state="attached")
+        flags = {name: str(value).lower() for name, value in ({"saved": True} | flags).items()}
+        holds = f"([name, value]) => {self._root}?.dataset[name] === value"
+        self.page.wait_for_function(f"flags => Object.entries(flags).every({holds})", arg=flags)
+        return self
+
+    def says(self, text):
+        """Until the status holds this text."""
+        status = f"{self._root}?.querySelector('[role=status]')?.textContent"
+        self.page.wait_for_function(f"text => {status}?.includes(text)", arg=text)
         return self
 
     @contextmanager
@@ -212,16 +299,16 @@ class Widget:
 
     def bounds(self):
         self.frame()
-        return np.array(self.canvas.get_attribute("data-bounds").split(","), float)
+        return np.array(self.page.evaluate(f"{self._canvas}.dataset.bounds").split(","), float)
 
     def _shares(self, points):
         bounds = self.bounds()
         return (np.array(points) - bounds[:2]) / (bounds[2:] - bounds[:2])
 
     def on_page(self, *points):
-        self.canvas.scroll_into_view_if_needed()
-        box = self.canvas.bounding_box()
+        self.page.evaluate(f"{self._canvas}.scrollIntoView({{block: 'nearest'}})")
         shares = self._shares(points)
+        box = self.page.evaluate(f"{self._canvas}.getBoundingClientRect().toJSON()")
         return (shares * (box["width"], box["height"]) + (box["x"], box["y"])).tolist()
 
     def drag(self, *points, button="left"):
@@ -236,6 +323,6 @@ class Widget:
     def colours(self, *points):
         """The RGB that is drawn at each point."""
         shares = self._shares(points)
-        data = self.canvas.evaluate("canvas => canvas.toDataURL()").partition(",")[2]
+        data = self.page.evaluate(f"{self._canvas}.toDataURL()").partition(",")[2]
         picture = PIL.Image.open(io.BytesIO(base64.b64decode(data))).convert("RGB")
         return np.array([picture.getpixel(tuple(map(int, at * picture.size))) for at in shares])

@@ -13,10 +13,11 @@ class StandIn:
     def __init__(self, viewer):
         self.viewer, self.heard = viewer, []
         self._news, self._serials = threading.Condition(), itertools.count(1)
+        self._orders = itertools.count(1)
 
     def hear(self, message, buffers):
         message = json.loads(json.dumps(message, allow_nan=False))
-        if buffers:
+        if buffers and buffers[0]:
             message["picture"] = np.array(PIL.Image.open(io.BytesIO(buffers[0])).convert("RGBA"))
         with self._news:
             self.heard.append(message)
@@ -36,24 +37,35 @@ class StandIn:
                 (m for m in self.heard[::-1] if all(m.get(k) == v for k, v in wanted)), None
             )
 
+        return self.until(found)
+
+    def until(self, condition):
+        """Its value, once a message has made it true."""
         with self._news:
-            assert self._news.wait_for(found, 120), self.heard[-3:]
-            return found()
+            value = self._news.wait_for(condition, 120)
+            assert value, self.heard[-3:]
+            return value
+
+    def command(self, type, **fields):
+        self.say(type, order=next(self._orders), **fields)
 
     def edit(self, edit, **fields):
-        self.say("edit", serial=next(self._serials), edit=edit, **fields)
+        self.command("edit", edit=edit, **fields)
 
-    def draw(self, key, class_id, box, plane=()):
-        self.edit("add_rectangle", key=key, class_id=class_id, plane=list(plane), box=box)
+    def draw(self, key, class_id, box, plane=(), **more):
+        self.edit("add_rectangle", key=key, class_id=class_id, plane=list(plane), box=box, **more)
 
-    def request(self, what, plane=(), **fields):
+    def ask(self, what, **fields):
         serial = next(self._serials)
-        self.say("request", serial=serial, what=what, plane=list(plane), **fields)
+        self.say("request", serial=serial, what=what, **fields)
         return self.last("answer", serial=serial)
 
-    def look(self, bounds, step=1, plane=(), view="one"):
+    def request(self, what, plane=(), **fields):
+        return self.ask(what, plane=list(plane), **fields)
+
+    def look(self, bounds, step=1, plane=(), view="one", **more):
         grey = [[0, "#ffffff", 0, 255]]
-        self.say("look", view, plane=list(plane), bounds=bounds, step=step, channels=grey)
+        self.say("look", view, plane=list(plane), bounds=bounds, step=step, channels=grey, **more)
 
     def status(self, state):
         """For the newest edit."""

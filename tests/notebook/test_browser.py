@@ -1,12 +1,7 @@
 """The widget in a real JupyterLab, used with the mouse and the keyboard."""
 
-import json
-from pathlib import Path
-
 import numpy as np
-
-from tests.scenes import needs_weights
-from tests.study.sections import poor_study
+import pytest
 
 ORANGE, BLUE = (230, 159, 0), (86, 180, 233)
 LEFT, RIGHT = (60, 90), (130, 30)
@@ -27,9 +22,11 @@ def show(notebook, arguments, *more_cells):
     return views[0].wait(loaded=True)
 
 
-def test_drawing_two_classes_gives_the_labels_of_segment(notebook):
+@pytest.mark.parametrize("browser", ["notebook", "in_firefox"])
+def test_drawing_two_classes_gives_the_labels_of_segment(request, browser):
+    notebook = request.getfixturevalue(browser)
     view = show(notebook, "image", "print(viewer.annotations.shapes)")
-    expect(view.status).to_contain_text("Draw a rectangle")
+    view.says("Draw a rectangle")
     bare = view.colours(LEFT, RIGHT)
     view.drag((10, 10), (40, 40))
     notebook.page.keyboard.press("2")
@@ -42,8 +39,9 @@ def test_drawing_two_classes_gives_the_labels_of_segment(notebook):
     assert notebook.value(SAME.format("both"))
     assert notebook.value("viewer.labels[60, [50, 150]].tolist()") == [1, 2]
 
-    view.control("Opacity").fill("1")
-    assert view.colours(LEFT, RIGHT).tolist() == [list(ORANGE), list(BLUE)]
+    notebook.page.keyboard.press("Control+z")
+    view.says("Mark a second class")
+    assert (view.wait().colours(LEFT, RIGHT) == bare).all()
 
     # In the notebook, these would turn the cell into a heading or text, or cut, delete or run it.
     before = notebook.cells()
@@ -75,6 +73,8 @@ def test_moving_resizing_brushing_deleting_and_undoing(notebook):
     press("Delete")
     assert boxes() == [[2, 150, 70, 180, 100]]
     press("Control+z")
+    press("Meta+z")
+    press("Meta+Shift+z")
     view.button("Undo").click()
     assert boxes()[0] == [1, 5, 15, 60, 70]
 
@@ -119,7 +119,7 @@ def test_classes_methods_options_and_errors(notebook):
 
     with view.changing():
         view.control("Method").select_option("cpn")
-    view.root.locator("summary").click()
+    view.root.get_by_text("More options").click()
     view.control("window").fill("-4")
     view.control("window").press("Enter")
     expect(view.status).to_contain_text("window must be")
@@ -145,7 +145,7 @@ def test_planes_channels_contrast_and_paint(notebook):
     view.control("Channel 1").uncheck()
     assert view.wait(loaded=True).colours(LEFT).tolist() == [[0, 0, 0]]
     view.control("Black point").first.fill("500")
-    expect(view.root.locator(".nnseg-channel").first).to_contain_text("500 – 1000")
+    expect(view.control("Black value").first).to_have_value("500")
 
     view.drag((150, 70), (180, 100))
     view.wait().control("T").fill("0")
@@ -190,19 +190,12 @@ def test_the_kernel_answers_while_it_trains_and_cancel_stops_it(notebook):
 
 def test_edits_made_while_a_cell_runs_are_shown_and_kept(notebook):
     view = show(notebook, "image")
-    (notebook.folder / "busy").touch()
-    cell = "import os, time\nwhile os.path.exists('busy'): time.sleep(0.02)"
-    notebook.page.evaluate(
-        "code => void panel.sessionContext.session.kernel.requestExecute({code})", cell
-    )
-    try:
+    with notebook.busy():
         view.drag((10, 10), (40, 40))
         view.drag((25, 25))
         view.drag((25, 25), (65, 75))
         expect(view.status).to_have_text("Waiting for the kernel…")
         red, _, blue = view.colours((65, 75))[0]
-    finally:
-        (notebook.folder / "busy").unlink()
     view.wait()
     assert red > blue + 20 and notebook.value("boxes(viewer)") == [[1, 50, 60, 80, 90]]
 
@@ -222,25 +215,8 @@ def test_a_huge_lazy_image_opens_on_its_marks_and_is_labelled_where_it_is_seen(n
     assert notebook.value("viewer.labels[-1, -200::150].compute().tolist()") == [1, 2]
 
 
-def test_marks_are_still_there_after_the_page_is_reloaded(notebook):
-    view = show(notebook, "image, both")
-    view.drag((50, 50), (70, 80))
-    view.wait(fresh=True)
-    notebook.command("docmanager:save")
-    notebook.page.reload()
-    notebook.wait_for_kernel()
-    view.wait(loaded=True, fresh=True).button("Undo").click()
-    view.wait(fresh=True)
-    assert notebook.value("viewer.annotations.shapes == tuple(both)")
-
-
-def test_the_example_runs_and_follows_the_theme(notebook):
-    cells = json.loads((Path(__file__).parents[2] / "docs/example.ipynb").read_text())["cells"]
-    code = [cell for cell in cells if cell["cell_type"] == "code"]
-    assert not any(cell["outputs"] for cell in code)
-    view = notebook.run_all(*("".join(cell["source"]) for cell in code))[0].wait(fresh=True)
-    # Under Run All, `labels` was read before the widget had heard from its browser.
-    assert notebook.value("bool((labels == nnseg.segment(picture, rectangles)).all())")
+def test_it_follows_the_theme(notebook):
+    view = show(notebook, "image")
     notebook.theme("Dark")
     expect(view.root).to_have_css("background-color", "rgb(33, 33, 33)")
     expect(view.root).to_have_css("color-scheme", "dark")
@@ -265,36 +241,3 @@ def test_channels_to_learn_from_are_ticked(notebook):
     with view.changing():
         view.control("Learn from 1").uncheck()
     assert notebook.value("viewer.options['channels']") == [0]
-
-
-def test_a_study_is_gone_through_by_key_and_a_rerun_cell_offers_its_marks(notebook):
-    view = show(notebook, "image[:, ::-1] + 1")
-    view.drag((10, 10), (40, 40))
-    view.wait()
-    view = show(notebook, "image[:, ::-1] + 1")
-    view.button("Restore").click()
-    view.button("Make a study").click()
-    view.wait(image='"image.tif"')
-    assert notebook.value("boxes(viewer)") == [[1, 10, 10, 40, 40]]
-
-    more = "import tifffile; tifffile.imwrite('b.tif', image); viewer.study.add('b.tif')"
-    view = notebook.run_all(more, "viewer = nnseg.annotate(viewer.study); viewer")[0]
-    view.wait(loaded=True).drag(LEFT)
-    notebook.page.keyboard.press("2")
-    view.drag((150, 70), (180, 100))
-    view.wait(fresh=True, state="ready")
-    notebook.page.keyboard.press("y")
-    view.wait(image='"b.tif"', fresh=True, loaded=True)
-    assert view.colours(LEFT)[0, 2] > view.colours(LEFT)[0, 0]
-    notebook.page.keyboard.press("n")
-    expect(view.wait(image='"image.tif"').button("Reopen")).to_be_visible()
-    assert notebook.value("nnseg.Study('nnseg study').approved()") == ["image.tif"]
-
-
-@needs_weights
-def test_a_poor_study_offers_pretrained_and_then_shows_both_scores(notebook, tmp_path):
-    view = show(notebook, f"nnseg.Study({str(poor_study(tmp_path).path)!r})")
-    view.button("Try pretrained").click()
-    expect(notebook.page.get_by_text("With adaptive alone")).to_be_visible()
-    expect(view.button("Try pretrained")).to_be_hidden()
-    assert notebook.value("viewer.model.method") == "pretrained"

@@ -1,5 +1,7 @@
 """Editing marks, and what becomes of those that were passed in."""
 
+from uuid import uuid4
+
 import numpy as np
 import pytest
 import shapely
@@ -104,3 +106,13 @@ def test_an_edit_among_500_rectangles_sends_one_and_trains_once(annotate):
     browser.edit("move", key=key, by=[1, 0])
     assert list(browser.last("marks")["changed"]) == [key]
     assert browser.last("status")["revision"] == revision + 1
+
+
+def test_commands_are_taken_once_and_in_order_however_they_arrive(annotate):
+    viewer, browser = annotate(IMAGE, live=False)
+    for order in (1, 3, 1, 2, 2, 3):
+        fields = {"key": uuid4().hex, "class_id": 1, "plane": [], "box": [0, 0, order, 5]}
+        browser.say("edit", order=order, edit="add_rectangle", **fields)
+    assert [each.geometry.bounds[2] for each in viewer.annotations.shapes] == [1, 2, 3]
+    browser.say("ping", sent=4)
+    assert browser.last("pong", missed=True)["done"] == ["one", 3]

@@ -74,9 +74,37 @@ def test_thin_paint_shows_from_far_out():
     assert PaintTiles(as_image(painted)).read((), 3, 0, 0).values[0, 0, :112].all()
 
 
+def limits(browser, plane=None, bounds=(0, 0, 112, 96)):
+    return browser.ask("contrast", plane=plane, addresses=[[0, 0, 0]], bounds=bounds)["limits"]
+
+
+def test_the_first_contrast_suits_every_plane_and_auto_contrast_the_view(annotate):
+    stack = np.stack([IMAGE // 20, IMAGE.astype("u2") * 10, IMAGE])
+    _, browser = annotate(stack, axes="ZYX")
+    ((_, dark, bright, _),) = limits(browser)
+    assert dark < 5 and (stack[1] > bright).mean() < 0.01
+    ((least, _, _, greatest),) = limits(browser, [1], [2, 3, 12, 8])
+    assert (least, greatest) == (stack[1, 3:8, 2:12].min(), stack[1, 3:8, 2:12].max())
+
+
+def test_probabilities_have_a_key_and_show_one_class(annotate):
+    viewer, browser = annotate(IMAGE, MARKS, "bpn")
+    browser.look([0, 0, 112, 96], only=2)
+    np.testing.assert_array_equal(browser.overlay()["picture"][..., 3] > 0, viewer.labels == 2)
+    browser.say("settings", output="probabilities")
+    overlay = browser.overlay()
+    ramp = np.array([rgb_colour(each) for each in overlay["key"]["ramp"]])
+    share = viewer.model.predict(IMAGE, output="probabilities")[1]
+    expected = [np.interp(share, np.linspace(0, 1, len(ramp)), band) for band in ramp.T]
+    np.testing.assert_allclose(overlay["picture"][..., :3], np.stack(expected, -1), atol=4)
+    browser.heard[:] = [browser.last("status")]
+    browser.look([0, 0, 112, 96])
+    assert [each[0] for each in browser.overlay()["key"]["swatches"]] == [1, 2]
+
+
 def shown(annotate, image):
     _, browser = annotate(image)
-    ((_, dark, bright, _),) = browser.request("contrast", addresses=[[0, 0, 0]])["limits"]
+    ((_, dark, bright, _),) = limits(browser)
     tile = browser.request("image", address=[0, 0, 0], channels=[[0, "#ffffff", dark, bright]])
     return tile["picture"][..., 0].astype(int)
 

@@ -89,7 +89,7 @@ def test_twenty_moves_and_a_cancel_land_nothing(annotate, gate):
     assert viewer.annotations.shapes[0].geometry.bounds == (42, 2, 54, 9)
     np.testing.assert_array_equal(viewer.labels, nnseg.segment(IMAGE, viewer.annotations))
     newest = browser.overlay()["revision"]
-    assert {each["revision"] for each in browser.heard if each["type"] == "overlay"} == {newest}
+    assert {each["revision"] for each in browser.heard if "picture" in each} == {newest}
 
 
 def test_an_edit_from_another_thread_reaches_a_cell_that_waits(annotate, gate):
@@ -211,3 +211,17 @@ def test_renaming_and_recolouring_keep_the_model(annotate):
     assert viewer.model.preprocessing is before.preprocessing
     assert viewer.model.classes[1] == (2, "disc", "#ff0000")
     assert browser.overlay()["picture"][24, 28].tolist() == [255, 0, 0, 255]
+
+
+def test_scoring_can_be_cancelled_and_leaves_the_labels(annotate, monkeypatch):
+    def endless(job, model, check):
+        while not threading.Event().wait(0.005):
+            check()
+
+    monkeypatch.setattr("napari_nnseg.pipeline.live.controller.held_out", endless)
+    _, browser = annotate(IMAGE, SHAPES)
+    assert browser.status("ready")["cancellable"]
+    browser.command("cancel")
+    status = browser.last("status")
+    assert (status["state"], status["cancellable"]) == ("ready", False)
+    assert "Scoring was cancelled" in status["text"]

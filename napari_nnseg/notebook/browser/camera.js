@@ -1,6 +1,8 @@
 // Which part of the image is on screen. Whole numbers are pixel corners, as in the kernel.
 
 const MAX_ZOOM = 64;
+// In page pixels: how large an object must be to be judged.
+const LEGIBLE = 24;
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
@@ -52,6 +54,26 @@ export class Camera {
     this.zoom = this.#fittingZoom;
     this.#moveTo(this.size.map((side) => side / 2));
     this.#fitted = true;
+  }
+
+  // All of this box, which may reach beyond the image.
+  show(box) {
+    const sides = [0, 1].map((axis) => box[axis + 2] - box[axis]);
+    this.zoom = 0.85 * Math.min(...sides.map((side, axis) => this.screen[axis] / side));
+    this.centre = sides.map((side, axis) => box[axis] + side / 2);
+    this.#fitted = false;
+    this.view.set();
+  }
+
+  // To a small thing, and near enough to see it. One that can be seen already stays where it is.
+  goTo(box) {
+    const side = Math.max(box[2] - box[0], box[3] - box[1]);
+    const seen = this.bounds.every((at, index) =>
+      index < 2 ? at <= box[index] : at >= box[index],
+    );
+    if (seen && side * this.zoom >= LEGIBLE) return;
+    this.zoom = clamp(LEGIBLE / side, this.zoom, MAX_ZOOM);
+    this.#moveTo([0, 1].map((axis) => (box[axis] + box[axis + 2]) / 2));
   }
 
   pan(by) {

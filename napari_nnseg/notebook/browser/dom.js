@@ -19,14 +19,35 @@ export function row(text, ...controls) {
 }
 
 export function section(heading, ...children) {
-  return element("section", {}, element("header", {}, heading), ...children);
+  const parts = [element("summary", {}, heading), ...children];
+  return element("details", { className: "nnseg-section", open: true }, ...parts);
 }
 
-export function setChoices(select, choices, chosen) {
-  if (String([...select.options].map((each) => each.value)) !== String(choices)) {
-    select.replaceChildren(...choices.map((each) => new Option(each, each)));
+export function fold(heading, ...children) {
+  return element("details", {}, element("summary", {}, heading), ...children);
+}
+
+// For classes, each as [id, name, colour].
+export function swatches(classes) {
+  return classes.map(([, name, colour]) =>
+    element("span", {}, element("i", { style: `background: ${colour}` }), name),
+  );
+}
+
+export function setChoices(select, choices, chosen, texts = choices) {
+  const held = [...select.options].map((each) => [each.value, each.textContent]);
+  if (String(held) !== String(choices.map((each, at) => [each, texts[at]]))) {
+    select.replaceChildren(...choices.map((each, at) => new Option(texts[at], each)));
   }
-  select.value = chosen;
+  update(select, { value: String(chosen) });
+}
+
+// Scrolls only this list; scrollIntoView would move the notebook too.
+export function reveal(node, list) {
+  const [inner, outer] = [node, list].map((each) => each.getBoundingClientRect());
+  const heading = list.querySelector("thead")?.offsetHeight ?? 0;
+  const below = inner.bottom - outer.top - list.clientHeight;
+  list.scrollTop += Math.min(Math.max(below, 0), inner.top - outer.top - heading);
 }
 
 // Writing a property, even its old value, can make the browser lay the page out again.

@@ -2,42 +2,93 @@
 
 import { Camera } from "./camera.js";
 import { classPanel } from "./classes.js";
-import { displayPanel, planeSliders } from "./display.js";
-import { element } from "./dom.js";
+import { displayPanel } from "./display.js";
+import { element, update } from "./dom.js";
+import { holdFocus } from "./focus.js";
 import { listenToKeys } from "./keys.js";
 import { Link } from "./link.js";
+import { lists } from "./lists.js";
 import { Marks } from "./marks.js";
 import { methodPanel } from "./method.js";
+import { objectPanel } from "./objects.js";
 import { Overlay } from "./overlay.js";
+import { planeSliders } from "./planes.js";
 import { listenToPointer } from "./pointer.js";
 import { Stage } from "./stage.js";
 import { statusBar } from "./status.js";
 import { studyBar } from "./study.js";
 import { toolbar } from "./toolbar.js";
+import { Unsent } from "./unsent.js";
+
+const REPLACED =
+  "This output is from an earlier run of its cell: the notebook had not been saved since. " +
+  "To see your current marks, run the widget's name, such as viewer, in a cell of its own.";
+// What the view of a study's next image takes over.
+const CARRIED = "tool part brush kind opacity overlayShown outlined only list study".split(" ");
 
 class View {
   tool = "rectangle";
+  // The last tool that was not one for objects.
+  drawingTool = "rectangle";
+  // What the tools draw: "marks" or "corrections".
+  part = "marks";
   brush = 8;
+  // The outline that is being drawn, the kind of the next example, and the highlighted object.
+  polygon = null;
+  kind = "";
+  object = null;
+  // The output that is chosen, and the one class of it to show, or 0.
+  output = "";
+  only = 0;
   opacity = 0.45;
   overlayShown = true;
   outlined = false;
-  inStudy = false;
+  // The list that is open under the picture.
+  list = null;
   spaceHeld = false;
   // [position, colour, dark, bright] of each channel that is shown; null until they are known.
   channels = null;
+  // Why the last action was refused, and why the image cannot be shown.
+  complaint = "";
+  unreadable = "";
+  // The kernel's last messages of these types.
   status = {};
+  settings = null;
+  objects = {};
+  study = { names: [], approved: [], note: "" };
   #watchers = [];
   #frame = 0;
 
-  constructor(model) {
-    this.scene = model.get("_scene");
-    this.plane = this.scene.planeAxes.map(() => 0);
+  constructor(scene, link) {
+    Object.assign(this, { scene, link });
+    this.plane = scene.planeAxes.map(() => 0);
     this.closing = new AbortController();
-    this.link = new Link(model, this.scene.image, this.closing.signal);
+    link.turnTo(scene.image);
+    link.on("settings", (settings) => this.set({ settings }));
     this.camera = new Camera(this);
     this.marks = new Marks(this);
+    this.unsent = new Unsent(this);
     this.overlay = new Overlay(this);
     this.stage = new Stage(this);
+  }
+
+  get inStudy() {
+    return this.study.names.length > 0;
+  }
+
+  get counting() {
+    return Boolean(this.settings?.outputs.includes("objects"));
+  }
+
+  focus() {
+    this.stage.canvas.focus({ preventScroll: true });
+  }
+
+  switchPart() {
+    this.polygon?.finish();
+    const part = this.part === "marks" ? "corrections" : "marks";
+    const drawing = ["rectangle", "outline"].includes(this.tool);
+    this.set({ part, overlayShown: true, tool: drawing ? this.tool : "brush" });
   }
 
   // Watchers run once in the next frame, however many changes there were.
@@ -60,62 +111,73 @@ class View {
 
 // Each image of a study gets a view of its own, which takes over the tool, the class and the focus.
 export function show(model, host) {
-  let [view, close] = build(model, host);
+  if (model.get("_replaced")) {
+    host.append(element("div", { className: "nnseg nnseg-notice", role: "status" }, REPLACED));
+    return () => host.replaceChildren();
+  }
+  const closing = new AbortController();
+  const link = new Link(model, closing.signal);
+  let [view, root] = build(model.get("_scene"), link);
+  host.append(root);
   const rebuild = () => {
-    const { tool, brush, opacity, overlayShown, outlined, marks } = view;
-    const focused = host.contains(document.activeElement);
-    close();
-    [view, close] = build(model, host);
-    view.set({ tool, brush, opacity, overlayShown, outlined });
-    view.marks.classId = marks.classId;
-    if (focused) view.stage.canvas.focus({ preventScroll: true });
+    const [old, oldRoot, focused] = [view, root, root.matches(":focus-within")];
+    old.closing.abort();
+    [view, root] = build(model.get("_scene"), link);
+    for (const name of CARRIED) view[name] = old[name];
+    view.marks.classId = old.marks.classId;
+    oldRoot.replaceWith(root);
+    if (focused) view.focus();
   };
   model.on("change:_scene", rebuild);
+  window.addEventListener("pagehide", () => view.unsent.keep(), { signal: closing.signal });
   return () => {
     model.off("change:_scene", rebuild);
-    close();
+    view.unsent.keep();
+    [closing, view.closing].forEach((each) => each.abort());
+    link.send("bye");
+    root.remove();
   };
 }
 
-function build(model, host) {
-  const view = new View(model);
+function build(scene, link) {
+  const view = new View(scene, link);
+  const panels = [classPanel, objectPanel, displayPanel, methodPanel].map((make) => make(view));
   const root = element(
     "div",
     // The last two keep MathJax away from names with dollar signs.
     { className: "nnseg tex2jax_ignore mathjax_ignore" },
-    element(
-      "div",
-      { className: "nnseg-main" },
-      studyBar(view),
-      toolbar(view),
-      view.stage.frame,
-      planeSliders(view),
-    ),
-    element(
-      "div",
-      { className: "nnseg-side" },
-      element("div", {}, classPanel(view), displayPanel(view), methodPanel(view)),
-    ),
+    studyBar(view),
+    toolbar(view),
+    element("div", { className: "nnseg-main" }, view.stage.frame, planeSliders(view)),
+    element("div", { className: "nnseg-side" }, element("div", {}, ...panels)),
     statusBar(view),
+    lists(view),
   );
+  // A fold that opens may have something to fetch.
+  root.addEventListener("toggle", () => view.set(), { capture: true });
+  link.on("link", () => {
+    if (link.connection !== "gone") return;
+    view.unsent.keep();
+    // No other plane or tile will come, so the picture must stay as it is.
+    const controls = ":scope > :not(.nnseg-status), .nnseg-status > :not(span)";
+    root.querySelectorAll(controls).forEach((part) => (part.inert = true));
+  });
   // For scripts that drive the widget and must know when it has caught up.
   view.watch(() => {
-    root.dataset.revision = view.status.revision ?? "";
-    root.dataset.image = view.scene.image;
-    root.dataset.state = view.status.state ?? "";
-    root.dataset.loaded = view.stage.loaded;
-    root.dataset.saved = view.marks.saved && view.link.heard;
-    root.dataset.fresh = view.marks.saved && view.overlay.fresh;
+    const saved = view.marks.saved && link.heard;
+    update(root.dataset, {
+      revision: String(view.status.revision ?? ""),
+      image: scene.image,
+      state: link.connection === "connected" ? (view.status.state ?? "") : link.connection,
+      loaded: String(view.stage.loaded),
+      saved: String(saved),
+      fresh: String(saved && view.overlay.fresh),
+    });
   });
   listenToPointer(view);
   listenToKeys(view, root);
-  host.append(root);
-  view.link.send("hello");
+  holdFocus(view, root);
+  link.greet();
   view.set();
-  const close = () => {
-    view.closing.abort();
-    view.link.send("bye");
-    root.remove();
-  };
-  return [view, close];
+  return [view, root];
 }

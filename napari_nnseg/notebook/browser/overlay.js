@@ -10,15 +10,18 @@ export class Overlay {
   #frame = { serial: 0 };
   #told = "";
   #resting = false;
+  #decoding = 0;
 
   constructor(view) {
     this.view = view;
     view.link.on("overlay", async (frame, buffers) => {
+      this.#decoding++;
       const bitmap = buffers?.length ? await decoded(buffers[0]) : null;
+      this.#decoding--;
+      view.set();
       if (frame.serial < this.#frame.serial) return bitmap?.close();
       this.#frame.bitmap?.close();
       this.#frame = { ...frame, bitmap };
-      view.set();
     });
     view.link.on("where", () => {
       this.#told = "";
@@ -27,15 +30,22 @@ export class Overlay {
     view.watch(() => this.#look());
   }
 
+  // The last output's picture must not pass for the one that has been chosen since.
   get picture() {
-    return this.#frame.bitmap && this.view.isOn(this.#frame.plane) ? this.#frame : null;
+    const { bitmap, plane, output } = this.#frame;
+    return bitmap && output === this.view.output && this.view.isOn(plane) ? this.#frame : null;
+  }
+
+  // To its colours; see colouring.py.
+  get key() {
+    return (this.#frame.output === this.view.output && this.#frame.key) || {};
   }
 
   // It is of the newest marks and settings, and has no gap in the view.
   get fresh() {
     const { camera, scene, status } = this.view;
     const frame = this.picture;
-    if (!frame?.complete || frame.revision !== status.revision) return false;
+    if (!frame?.complete || frame.revision !== status.revision || this.#decoding) return false;
     return scene.size.every(
       (side, axis) =>
         frame.bounds[axis] <= Math.max(camera.bounds[axis], 0) &&
@@ -44,7 +54,7 @@ export class Overlay {
   }
 
   #look() {
-    const { camera, plane, channels, link, scene } = this.view;
+    const { camera, plane, channels, only, link, scene } = this.view;
     if (this.#resting || !link.heard || !channels || !camera.screen[0]) return;
     const step = 2 ** camera.level;
     const grid = GRID * step;
@@ -53,7 +63,7 @@ export class Overlay {
         ? Math.max(Math.floor(at / grid) * grid, 0)
         : Math.min(Math.ceil(at / grid) * grid, scene.size[index - 2]),
     );
-    const sight = { plane, bounds, step, channels };
+    const sight = { plane, bounds, step, channels, only };
     if (JSON.stringify(sight) === this.#told) return;
     this.#told = JSON.stringify(sight);
     link.send("look", sight);

@@ -1,10 +1,19 @@
 // The mouse, pen or finger on the picture: picks a gesture, and feeds it.
 
-import { drawRectangle, drawStroke, moveSelection, pan, resizeSelection } from "./gestures.js";
+import {
+  drawOutline,
+  drawRectangle,
+  drawStroke,
+  moveSelection,
+  pan,
+  resizeSelection,
+  useObjectTool,
+} from "./gestures.js";
 import { isAt, sidesAt } from "./shapes.js";
 
 // A press that strays fewer page pixels than this is a click.
 const CLICK = 3;
+const ONLY_DRAWING = { brush: drawStroke, outline: drawOutline };
 
 function shapeAt({ marks, camera }, point) {
   return marks.visible.findLast(([, shape]) => isAt(shape, point, camera.zoom))?.[0] ?? null;
@@ -14,7 +23,8 @@ function shapeAt({ marks, camera }, point) {
 function offerAt(view, point, panning) {
   const { marks, tool, camera } = view;
   if (panning || view.spaceHeld) return ["grab", () => pan(view, point)];
-  if (tool === "brush") return ["crosshair", () => marks.classId && drawStroke(view, point)];
+  const own = tool in view.scene.objectTools ? useObjectTool : ONLY_DRAWING[tool];
+  if (own) return ["crosshair", () => (marks.select(null), own(view, point))];
   const sides = marks.selection && sidesAt(marks.selection, point, camera.zoom);
   if (sides) {
     const compass = sides.map((side) => "wnes"[side] ?? "").reverse();
@@ -24,7 +34,7 @@ function offerAt(view, point, panning) {
   const key = onSelection ? marks.selected : tool === "move" && shapeAt(view, point);
   if (key) return ["move", () => (marks.select(key), moveSelection(view, point))];
   if (tool === "move") return ["grab", () => pan(view, point)];
-  return ["crosshair", () => marks.classId && (marks.select(null), drawRectangle(view, point))];
+  return ["crosshair", () => (marks.select(null), drawRectangle(view, point))];
 }
 
 export function listenToPointer(view) {
@@ -41,9 +51,11 @@ export function listenToPointer(view) {
     view.set();
   };
 
+  view.watch(() => view.polygon && view.polygon.tool !== view.tool && view.polygon.finish());
+
   canvas.onpointerdown = (event) => {
     if (press || event.button > 1) return;
-    canvas.focus({ preventScroll: true });
+    view.focus();
     canvas.setPointerCapture(event.pointerId);
     const start = onScreen(event);
     const [, begin] = offerAt(view, camera.toImage(start), event.button === 1);
@@ -64,14 +76,15 @@ export function listenToPointer(view) {
       canvas.style.cursor = offerAt(view, stage.pointer)[0];
     } else if (event.pointerId === press.id) {
       press.dragged ||= Math.hypot(at[0] - press.start[0], at[1] - press.start[1]) >= CLICK;
-      if (press.dragged && press.gesture) press.gesture.drag(stage.pointer);
+      if (press.dragged) press.gesture.drag?.(stage.pointer);
     }
-    if (press || view.tool === "brush") view.set();
+    if (press || view.tool === "brush" || view.polygon) view.set();
   };
 
   canvas.onpointerup = (event) => {
     if (event.pointerId !== press?.id) return;
     if (marks.draft) press.gesture.drop(marks.draft[1]);
+    else if (press.gesture.release) press.gesture.release(press.dragged);
     else if (!press.dragged) marks.select(shapeAt(view, camera.toImage(press.start)));
     view.abandonGesture();
   };
@@ -83,9 +96,9 @@ export function listenToPointer(view) {
     view.set();
   };
 
-  // Until the picture is clicked, the wheel goes on scrolling the notebook.
+  // Until the widget is clicked, the wheel goes on scrolling the notebook.
   const wheel = (event) => {
-    if (!event.ctrlKey && !canvas.matches(":focus")) return;
+    if (!event.ctrlKey && !event.metaKey && !canvas.closest(".nnseg:focus-within")) return;
     event.preventDefault();
     event.stopPropagation();
     const pixels = event.deltaY * (event.deltaMode ? 30 : 1);

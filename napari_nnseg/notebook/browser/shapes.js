@@ -16,9 +16,17 @@ export function rectangle([x0, y0, x1, y1], rest) {
   return { width: 1, ...rest, box, rings: [ring], lines: [], resizable: true };
 }
 
-export function stroke(points, rest) {
+function boxAround(points) {
   const ends = (pick) => [0, 1].map((axis) => pick(...points.map((point) => point[axis])));
-  return { ...rest, box: [...ends(Math.min), ...ends(Math.max)], rings: [], lines: [points] };
+  return [...ends(Math.min), ...ends(Math.max)];
+}
+
+export function stroke(points, rest) {
+  return { ...rest, box: boxAround(points), rings: [], lines: [points] };
+}
+
+export function enclosure(points, rest) {
+  return { width: 1, ...rest, box: boxAround(points), rings: [points], lines: [] };
 }
 
 export function moved(shape, by) {
@@ -81,13 +89,28 @@ export function drawShape(context, shape, colour, zoom, selected) {
     context.fillStyle = `${colour}30`;
     context.fill(area, "evenodd");
     outline(area, edge, 4 / zoom);
+    context.setLineDash(shape.part === "corrections" ? [5 / zoom, 5 / zoom] : []);
     outline(area, colour, 2 / zoom);
+    context.setLineDash([]);
   }
   if (shape.lines.length) {
-    const width = Math.max(shape.width, 2 / zoom);
+    const isDot = shape.lines.every((points) => points.length === 1);
+    const width = Math.max(shape.width, (isDot ? 7 : 2) / zoom);
     outline(line, selected ? edge : "rgb(0 0 0 / 0.4)", width + 2 / zoom);
     outline(line, `${colour}d0`, width);
   }
+}
+
+// Above the shape's top left corner.
+export function drawCaption(context, { box: [left, top] }, text, zoom) {
+  context.save();
+  context.translate(left, top);
+  context.scale(1 / zoom, 1 / zoom);
+  Object.assign(context, { font: "12px sans-serif", lineWidth: 3 });
+  Object.assign(context, { fillStyle: "#ffffff", strokeStyle: "#000000" });
+  context.strokeText(text, 4, -7);
+  context.fillText(text, 4, -7);
+  context.restore();
 }
 
 export function drawHandles(context, { box: [left, top, right, bottom] }, zoom) {

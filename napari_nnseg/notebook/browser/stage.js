@@ -3,11 +3,12 @@
 import { overlaps } from "./camera.js";
 import { element } from "./dom.js";
 import { hollow } from "./outlines.js";
-import { drawHandles, drawShape } from "./shapes.js";
+import { drawCaption, drawHandles, drawShape, stroke } from "./shapes.js";
 import { TileLayer } from "./tiles.js";
 
 // From here on single pixels can be seen, so tiles come without loss.
 const EXACT_ZOOM = 1.5;
+const NO_CLASS = "#eeeeee";
 
 export class Stage {
   loaded = false;
@@ -44,24 +45,29 @@ export class Stage {
       layers.push([[overlay.picture], outlined ? 1 : opacity, outlined]);
     }
     const colours = marks.classes.map(({ colour }) => colour);
-    if (marks.paint) {
+    const painted = marks.paint && this.view.part === "marks";
+    if (painted) {
       const { spans, version } = marks.paint;
       layers.push([this.paint.update(spans, { version, colours }), 0.85]);
     }
-    this.loaded = this.image.loaded && (!marks.paint || this.paint.loaded);
+    this.loaded = this.image.loaded && (!painted || this.paint.loaded);
 
     const shapes = marks.visible.filter(([, s]) => overlaps(s.box, camera.bounds, s.width));
     const brush = this.view.tool === "brush" && this.pointer;
+    const { polygon, object } = this.view;
+    const chosen = object && this.view.isOn(object.outline.plane) && object.outline;
     // Most changes, such as progress, leave the picture as it is, and drawing is the dear part.
     const parts = [
       [devicePixelRatio, camera.screen, camera.bounds, layers, shapes, colours, marks.selected],
       brush ? [brush, this.view.brush, marks.classId] : [],
+      polygon ? [polygon.points, this.pointer] : [],
+      [chosen, this.view.tool === "example"],
     ].flat(Infinity);
     if (parts.length === this.#drawn.length && parts.every((p, at) => p === this.#drawn[at]))
       return;
     this.#drawn = parts;
     this.#drawPictures(layers);
-    this.#drawShapes(shapes, brush);
+    this.#drawShapes(shapes, brush, chosen);
   }
 
   #drawPictures(layers) {
@@ -112,22 +118,34 @@ export class Stage {
     }
   }
 
-  #drawShapes(shapes, brush) {
+  #drawShapes(shapes, brush, chosen) {
     const { context } = this;
-    const { camera, marks } = this.view;
+    const { camera, marks, polygon } = this.view;
     const { zoom, bounds } = camera;
     context.save();
     context.scale(zoom * devicePixelRatio, zoom * devicePixelRatio);
     context.translate(-bounds[0], -bounds[1]);
     context.lineCap = context.lineJoin = "round";
+    const colours = new Map(marks.classes.map(({ id, colour }) => [id, colour]));
+    const colourOf = ({ classId }) => colours.get(classId) ?? NO_CLASS;
     for (const [key, shape] of shapes) {
-      drawShape(context, shape, marks.colourOf(shape.classId), zoom, key === marks.selected);
+      const selected = key === marks.selected;
+      drawShape(context, shape, colourOf(shape), zoom, selected);
+      if (shape.name && !shape.classId) drawCaption(context, shape, shape.name, zoom);
+      else if (selected) drawCaption(context, shape, `shape ${marks.numberOf(key)}`, zoom);
+    }
+    if (chosen) drawShape(context, chosen, "#ffffff", zoom, false);
+    if (polygon) {
+      const points = [...polygon.points, ...(this.pointer ? [this.pointer] : [])];
+      for (const part of [points, points.slice(0, 1)]) {
+        drawShape(context, stroke(part, { width: 0 }), colourOf(polygon.look), zoom, false);
+      }
     }
     if (marks.selection?.resizable) drawHandles(context, marks.selection, zoom);
     if (brush) {
       context.beginPath();
       context.arc(...brush, this.view.brush / 2, 0, 2 * Math.PI);
-      Object.assign(context, { strokeStyle: marks.colourOf(marks.classId), lineWidth: 1.5 / zoom });
+      Object.assign(context, { strokeStyle: colourOf(marks), lineWidth: 1.5 / zoom });
       context.stroke();
     }
     context.restore();

@@ -7,6 +7,9 @@ const KEPT_PIXELS = 32e6;
 // Another plane stays this long, so that a slider does not flicker, and no longer, lest it mislead.
 const OTHER_PLANE_MS = 250;
 
+// A file on a network may fail once. One that is damaged should not be read without end.
+export const retryDelay = (failures) => Math.min(500 * 2 ** failures, 30000);
+
 // [level, row, column] of the tiles under `bounds`, nearest to its middle first.
 export function addressesIn(bounds, level, spans, size) {
   const span = spans[level];
@@ -26,6 +29,8 @@ export class TileLayer {
   // By address, least recently used first.
   #tiles = new Map();
   #asked = new Set();
+  // By address, how often in a row a tile could not be read.
+  #failures = new Map();
   #pixels = 0;
   #plane = "";
   #timer = 0;
@@ -55,7 +60,7 @@ export class TileLayer {
     this.#followPlane();
     if (held.length === needed.length) return held;
     const standIns = [...this.#tiles.values()].filter(
-      (tile) => tile.bitmap && tile.level !== camera.level && overlaps(tile.bounds, camera.bounds),
+      (tile) => tile.level !== camera.level && overlaps(tile.bounds, camera.bounds),
     );
     return [...standIns.sort((a, b) => b.level - a.level), ...held];
   }
@@ -64,9 +69,13 @@ export class TileLayer {
     const [key, plane] = [String(address), this.view.plane];
     this.#asked.add(key);
     const answer = await this.view.link.request(this.what, { plane, address, ...style });
-    if (answer) {
-      const bitmap = answer.error ? null : await decoded(answer.buffers[0]);
-      if (answer.error) this.view.set({ complaint: answer.error });
+    if (answer?.error) {
+      this.#failures.set(key, (this.#failures.get(key) ?? 0) + 1);
+      this.view.set({ unreadable: answer.error });
+      await new Promise((resolve) => setTimeout(resolve, retryDelay(this.#failures.get(key))));
+    } else if (answer) {
+      const bitmap = await decoded(answer.buffers[0]);
+      if (this.#failures.delete(key)) this.view.set({ unreadable: "" });
       this.#drop(key);
       this.#tiles.set(key, { bitmap, look, plane, level: address[0], bounds: answer.bounds });
       this.#pixels += pixelsOf(bitmap);

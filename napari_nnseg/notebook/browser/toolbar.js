@@ -1,11 +1,13 @@
 // The buttons above the picture.
 
 import { clamp } from "./camera.js";
-import { button, element, input, setChoices, update } from "./dom.js";
+import { button, element, input, update } from "./dom.js";
 
+const CTRL = /Mac|iP/.test(navigator.platform) ? "Cmd" : "Ctrl";
 const TOOLS = [
   ["move", "Move", "Drag a shape to move it, or the image to pan (M)"],
   ["rectangle", "Rectangle", "Drag to draw; click a shape to select it (R)"],
+  ["outline", "Outline", "Drag around a thing, or click its corners and then the first (L)"],
   ["brush", "Brush", "Drag to paint a stroke (B)"],
 ];
 
@@ -23,17 +25,13 @@ export function toolbar(view) {
       view.set({ brush: Number(width.value) });
     },
   });
-  const stroke = element("select", {
-    ariaLabel: "The brush will",
-    title: "What the brush does: mark pixels, outline a whole cell, or fix objects",
-    onchange() {
-      view.link.send("settings", { stroke: stroke.value });
-      view.set({ tool: "brush" });
-    },
-  });
-  view.link.on("settings", (settings) => setChoices(stroke, settings.strokes, settings.stroke));
-  const undo = button("Undo", "Ctrl+Z", () => marks.edit("undo"));
-  const redo = button("Redo", "Ctrl+Shift+Z", () => marks.edit("redo"));
+  const correct = button(
+    "Correct",
+    "Paint over the labels, which the model does not learn; or go back to marking (X)",
+    () => view.switchPart(),
+  );
+  const undo = button("Undo", `${CTRL}+Z`, () => marks.edit("undo"));
+  const redo = button("Redo", `${CTRL}+Shift+Z`, () => marks.edit("redo"));
   const remove = button("Delete", "Delete the selected shape (Del)", () => marks.removeSelection());
   const reclass = button("Set class", "Give the selected shape the chosen class (C)", () =>
     marks.reclassSelection(),
@@ -43,6 +41,7 @@ export function toolbar(view) {
 
   view.watch(() => {
     TOOLS.forEach(([tool], at) => update(tools[at], { ariaPressed: String(tool === view.tool) }));
+    update(correct, { ariaPressed: String(view.part === "corrections") });
     update(undo, { disabled: !marks.canUndo && marks.saved });
     update(redo, { disabled: !marks.canRedo });
     for (const each of [remove, reclass]) update(each, { disabled: !marks.selection });
@@ -52,12 +51,9 @@ export function toolbar(view) {
 
   return element(
     "div",
-    {
-      className: "nnseg-toolbar",
-      // Keys and the wheel go on working after a click on a button.
-      onclick: ({ target }) => ![width, stroke].includes(target) && view.stage.canvas.focus({ preventScroll: true }),
-    },
-    group(...tools, width, stroke),
+    { className: "nnseg-toolbar" },
+    group(...tools, width),
+    correct,
     group(undo, redo),
     group(reclass, remove),
     group(

@@ -8,9 +8,6 @@ from napari import Viewer
 
 from ...core.method import Progress
 from ...core.options import Option
-from ...data.annotations import ADD, DELETE, EXAMPLE, MERGE, SPLIT
-from ...data.coordinates import from_centres
-from ...data.windows import Tile
 from ...io.results.outputs import write_objects
 from ...io.results.tables import write_table
 from ...pipeline.live import controller as live
@@ -19,6 +16,7 @@ from ...pipeline.measuring.objects import Measured
 from ...pipeline.objects.settings import ObjectSettings
 from ...pipeline.prediction.prediction import OBJECTS
 from ...study import objects
+from ...study.object_tools import DRAGGED, FIND, PREVIEW, TOOLS, centre_of, outline_in, use_tool
 from ..layers.pointer import Pointer
 from ..panels import dialogs
 from ..panels.kinds import KindsPanel
@@ -28,16 +26,6 @@ from ..panels.pickers import Picker
 from ..panels.table import Table
 from .dock import Dock
 
-FIND, ACCEPT = "find", "accept"
-_TOOLS = {
-    FIND: "Click an object to find its row.",
-    SPLIT: "Drag a line right across an object.",
-    MERGE: "Drag from one object into the next.",
-    DELETE: "Click an object that should not count.",
-    ADD: "Drag around an object that was missed.",
-    ACCEPT: "Click a well found object to make its outline a mark.",
-    EXAMPLE: "Click a few objects of the kind that you typed.",
-}
 _FILES = {
     "Table": (".csv",),
     "Numbered mask": (".tif", ".ome.tif", ".ome.zarr"),
@@ -45,7 +33,6 @@ _FILES = {
     "ROIs for ImageJ": (".zip",),
 }
 _NO_OBJECTS = "There are no objects yet. In a method's dock, tick objects on a class."
-_PREVIEW = "Only what is in view is shown. Measure all makes the table, with its own numbers."
 
 
 class ObjectsDock(Dock):
@@ -63,7 +50,7 @@ class ObjectsDock(Dock):
         self.field("around", Picker(specs["around"].help, guarded(self._pick_around)))
         self.tools = {
             name: button(name.capitalize(), help, partial(guarded(self.take), name))
-            for name, help in _TOOLS.items()
+            for name, help in TOOLS.items()
         }
         for each in self.tools.values():
             each.native.setCheckable(True)
@@ -119,8 +106,8 @@ class ObjectsDock(Dock):
         try:
             self._required()
             self._tool = tool
-            self._pointing().take(drawing=tool in (SPLIT, MERGE, ADD))
-            self.status.say(_TOOLS[tool])
+            self._pointing().take(drawing=tool in DRAGGED)
+            self.status.say(TOOLS[tool])
         finally:
             self._show_tool()
 
@@ -155,7 +142,7 @@ class ObjectsDock(Dock):
         self.table.fill(table)
         self.kinds.fill(table)
         self.total.setText(
-            objects.count_text(measured) or (_PREVIEW if self._canvas else _NO_OBJECTS)
+            objects.count_text(measured) or (PREVIEW if self._canvas else _NO_OBJECTS)
         )
         self.measure.visible = bool(self._canvas and not measured)
         if self._pointer:
@@ -173,42 +160,22 @@ class ObjectsDock(Dock):
         objects.adjust(self.workspace.document, around=(id,) if id else ())
 
     def _on_gesture(self, points: objects.Points, plane: Mapping[str, int]) -> None:
-        canvas, document, name = (
-            self._required(),
-            self.workspace.document,
-            self.workspace.required().name,
-        )
-        self.status.say(_TOOLS[self._tool])
-        if self._tool == ACCEPT:
-            objects.accept(document, name, canvas, points[0], plane)
-        elif self._tool in (SPLIT, MERGE, ADD):
-            objects.fix(
-                document,
-                name,
-                self._tool,
-                points,
-                plane,
-                objects.added_class(canvas, self.workspace.class_id),
-            )
-        else:
-            number, outline = objects.outline_at(canvas, points[0], plane)
+        canvas, workspace, tool = self._required(), self.workspace, self._tool
+        self.status.say(TOOLS[tool])
+        where = workspace.document, workspace.required().name, canvas
+        if found := use_tool(
+            *where, tool, points, plane, workspace.class_id, self.kinds.name.value
+        ):
+            number, outline = found
             self._pointing().outline(outline)
-            if self._tool == DELETE:
-                objects.fix(document, name, DELETE, points, plane, 0)
-            elif self._tool == EXAMPLE:
-                objects.add_example(document, name, self.kinds.name.value, points[0], plane)
-            elif canvas.measured:
+            if tool == FIND and canvas.measured:
                 self.table.selectRow(number - 1)
 
     def _go_to(self, at: int) -> None:
         assert self._measured
-        found, ids = self._measured.table.iloc[at], self._measured.objects.ids
-        plane = {axis: round(found.get(axis.lower(), 0)) for axis in ids.layout.plane_axes}
-        ((x, y),) = from_centres([[found["y"], found["x"]]])
+        plane, x, y = centre_of(self._measured, at + 1)
         self.workspace.required().source.frame().go_to(self.viewer, plane, x, y)
-        _, rows, columns = map(slice, *(each[at].tolist() for each in self._measured.bounds))
-        tile = Tile(tuple(plane.values()), (rows, columns))
-        self._pointing().outline(objects.outline_of(ids, tile, ids.compute(tile) == at + 1))
+        self._pointing().outline(outline_in(self._measured, at + 1, plane))
 
     def _measure(self) -> None:
         canvas = self._required()

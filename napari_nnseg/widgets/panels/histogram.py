@@ -9,28 +9,30 @@ from qtpy.QtWidgets import QWidget
 
 from ...core.blocks import Array
 from ...data.classes import default_class
+from ...study.kinds import histogram
 
-_BINS, _TEXT_HEIGHT = 48, 16
+_TEXT_HEIGHT = 16
 
 
 class Histogram(QWidget):
     def __init__(self, chosen: Callable[[float], None]) -> None:
         super().__init__()
         self._chosen, self._threshold = chosen, np.nan
-        self._counts, self._edges = np.histogram([], _BINS)
+        self._counts, self._edges = histogram(np.zeros(0))
         self.setFixedHeight(84)
         self.setToolTip("Click or drag to set the threshold.")
 
     def fill(self, values: Array, threshold: float) -> None:
         """``threshold`` is NaN for none."""
-        self._counts, self._edges = np.histogram(values[np.isfinite(values)], _BINS)
+        self._counts, self._edges = histogram(values)
         self._threshold = threshold
         self.update()
 
     def paintEvent(self, _event: QPaintEvent) -> None:
         if not self._counts.any():
             return
-        painter, floor, width = QPainter(self), self.height() - _TEXT_HEIGHT, self.width() / _BINS
+        painter, floor = QPainter(self), self.height() - _TEXT_HEIGHT
+        width = self.width() / len(self._counts)
         middles = (self._edges[:-1] + self._edges[1:]) / 2
         for at, height in enumerate(floor * self._counts / self._counts.max()):
             kind = default_class(1 + int(middles[at] >= self._threshold))
