@@ -5,7 +5,10 @@ Four folds, by patient where the data names patients. Accuracy is over all held-
 
 import argparse
 import csv
+import time
 from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -22,7 +25,8 @@ from threadpoolctl import threadpool_limits
 import napari_nnseg as nnseg
 from napari_nnseg.io import samples
 
-from .cases import best_time
+from .cases import DATA_SETS as IMAGE_SETS
+from .cases import best_time, load_cases, mean_iou
 
 DATA_SETS = ("glas_tiles", "kather2016")
 _AS_PAPER = {"rule": "published", "grey": True, "scales": 1}
@@ -131,22 +135,56 @@ def speed(data: Path) -> None:
             f"{name}, {np.prod(triples.shape):,} features in colour: {ours * 1e3:.2f} ms, "
             f"{peer / ours:.1f}× (target 3×)"
         )
+
+
+def mapping_time() -> None:
     image, rectangles = samples.histology()
     model, large = nnseg.train(image, rectangles, method="trace"), np.tile(image, (4, 4, 1))
-    seconds = best_time(lambda: model.predict(large), 2)
-    print(f"A 2048² RGB map with tiles of {model.fitted.tile}: {seconds:.2f} s")
+    for name, each in _with_every_stop(model).items():
+        processor = time.process_time()
+        seconds = best_time(partial(each.predict, large), 5)
+        print(
+            f"A 2048² RGB map with tiles of {model.fitted.tile}, {name}: {seconds:.2f} s, and "
+            f"{(time.process_time() - processor) / 5:.2f} s of CPU time"
+        )
+
+
+def _with_every_stop(model: nnseg.Model) -> dict[str, nnseg.Model]:
+    """The latter is how models of version 0.1 map."""
+    return {
+        "default": model,
+        "every stop": replace(model, fitted=replace(model.fitted, excess=None)),
+    }
+
+
+def maps(data: Path) -> None:
+    """Mean IoU outside the marks, over the first eight images of each set."""
+    print("| Images | Default | Every stop |\n| --- | --- | --- |")
+    for name in IMAGE_SETS:
+        scores = [
+            [
+                mean_iou(each.predict(case.image), case.truth, case.marks)
+                for each in _with_every_stop(nnseg.train(case.image, case.marks, "trace")).values()
+            ]
+            for case in load_cases(data, name)[:8]
+        ]
+        print(f"| {name} |", " | ".join(f"{each:.3f}" for each in np.mean(scores, axis=0)), "|")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help=f"a folder that holds {' and '.join(DATA_SETS)}")
+    parser.add_argument("data", type=Path, help="a folder with a subfolder per data set")
     parser.add_argument("--splits", type=int, default=5, help="how many ways to deal the folds")
-    parser.add_argument("--only", choices=("accuracy", "speed"))
+    parser.add_argument("--only", choices=("accuracy", "maps", "speed", "mapping-time"))
     arguments = parser.parse_args()
-    if arguments.only != "speed":
-        accuracy(arguments.data, arguments.splits)
-    if arguments.only != "accuracy":
-        speed(arguments.data)
+    parts = {
+        "accuracy": partial(accuracy, arguments.data, arguments.splits),
+        "maps": partial(maps, arguments.data),
+        "speed": partial(speed, arguments.data),
+        "mapping-time": mapping_time,
+    }
+    for name in [arguments.only] if arguments.only else parts:
+        parts[name]()
 
 
 if __name__ == "__main__":

@@ -6,7 +6,10 @@ import pytest
 from skimage import data
 
 import napari_nnseg as nnseg
+from napari_nnseg.core.blocks import Block
 from napari_nnseg.core.methods.trace import examples
+from napari_nnseg.core.methods.trace.model import Trace
+from napari_nnseg.core.methods.trace.skipping import coarse_to_fine
 from napari_nnseg.io import samples
 
 SELECTIONS = ["steady", "statistical", "clustering", "clustering-product"]
@@ -65,6 +68,25 @@ def test_tiled_equals_whole_where_the_stride_divides_nothing(steps, tile_size):
     image = samples.textures()[0][60:191, 170:333]
     whole, tiled = (model.predict_proba(image, tile_size=size) for size in (None, tile_size))
     np.testing.assert_allclose(tiled, whole, atol=1e-4)
+
+
+def test_stops_within_a_region_are_skipped_and_the_labels_stay(model, monkeypatch):
+    image, scanned = np.hstack([data.brick()[:, :256], data.grass()[:, :256]]), []
+    every = replace(model.fitted, excess=None)
+    scores = Trace._tile_scores
+    monkeypatch.setattr(Trace, "_tile_scores", lambda *a: scanned.append(len(a[1])) or scores(*a))
+    block = Block(np.float32(image[None] / 255), np.s_[0:512, 0:512])
+    expected = every.labels(block)
+    assert np.mean(model.fitted.labels(block) == expected) > 0.98
+    assert sum(scanned[1:]) < 0.8 * scanned[0]
+
+
+@pytest.mark.parametrize(("light", "found"), [(0.2, False), (0.3, True), (-0.3, True)])
+def test_a_stop_between_four_alike_is_scored_only_if_its_brightness_stands_out(light, found):
+    truth, brightness, numbers = np.zeros((2, 7, 7), np.float32), np.zeros((1, 7, 7)), np.arange(7)
+    truth[0], truth[1, 3, 3], brightness[0, 3, 3] = 1, 5, light
+    scores = coarse_to_fine(lambda wanted: truth[:, wanted], brightness, 0.25, numbers, numbers)
+    np.testing.assert_array_equal(scores[1], truth[1, 2:5, 2:5] * found)
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (5, 200), (40, 40)])

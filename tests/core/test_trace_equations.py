@@ -64,7 +64,7 @@ def along(name, lengths, brightness):
 
 def test_lines_are_cut_at_the_steepest_changes_above_the_noise():
     profiles = np.float32([[0, 0, 1, 4, 5, 5, 5.1, 5, 2, 2], [9, 9, *[3] * 8]]).T[..., None]
-    lengths, brightness = segments(profiles.copy(), np.array([[10], [3]]), noise=0.5)
+    lengths, brightness, _ = segments(profiles.copy(), np.array([[10], [3]]), noise=0.5)
     assert lengths.T.tolist() == [[[3, 5, 2], [2, 1, 0]]]
     np.testing.assert_allclose(brightness.T, [[[1 / 3, 4.82, 2], [9, 3, 0]]], rtol=1e-6)
 
@@ -73,7 +73,7 @@ def test_lines_are_cut_at_the_steepest_changes_above_the_noise():
 def test_lines_of_any_length_are_cut_alike(length):
     profile = np.float32(np.arange(length) % 2 + np.random.default_rng(0).random(length))
     found = segments(profile.reshape(-1, 1, 1).copy(), np.array([[length]]), noise=0.001)
-    np.testing.assert_allclose(np.array(found)[..., 0, 0], cut(profile, 0.001), atol=1e-4)
+    np.testing.assert_allclose(np.array(found[:2])[..., 0, 0], cut(profile, 0.001), atol=1e-4)
 
 
 def test_quantiles_are_right_for_any_number_of_lines():
@@ -108,6 +108,14 @@ def test_every_feature_is_what_its_name_says():
         theta, p, t = name.removesuffix(" (grey, 24 px)").split(" ∘ ")
         expected = reduced(theta, circus[p, t], wraps=True)
         assert value == pytest.approx(expected, rel=2e-3, abs=2e-3), name
+
+
+def test_lines_that_are_cut_in_groups_give_the_same_features(monkeypatch):
+    tiles = np.random.default_rng(0).random((5, 32, 32))
+    triples = Triples.standard(*GREY, 32, 3, 0.03, STEADY)
+    together = features(triples, tiles)
+    monkeypatch.setattr("napari_nnseg.core.methods.trace.features._GROUP_SAMPLES", 2600)
+    np.testing.assert_allclose(features(triples, tiles), together, rtol=1e-5, atol=1e-5)
 
 
 def test_a_coarser_scan_is_that_of_the_shrunken_tile():

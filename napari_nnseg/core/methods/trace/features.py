@@ -10,11 +10,13 @@ import numpy as np
 from ...blocks import Floats, Integers
 from .examples import LARGEST_TILE, SMALLEST_TILE
 from .functionals import OVER, TRACE, Bank, Over, along_lines
-from .lines import scanning_lines, segments, shrinking
+from .lines import chords, scanning_lines, segments, shrinking
 
-# Tiles are scanned together. Larger batches leave the cache; in smaller ones, threads wait on
-# Python's lock.
-_BATCH_SAMPLES = 500_000
+# Lines are cut in groups. Larger ones leave the cache; in smaller ones, threads wait on Python's
+# lock.
+_GROUP_SAMPLES = 500_000
+# A batch of tiles fills a few groups, so that each can have lines of about one length.
+_BATCH_SAMPLES, _BATCH_PIXELS = 4 * _GROUP_SAMPLES, 2**22
 # Lines nearer the rim than this share of the radius are too short to describe.
 _REACH = 0.85
 
@@ -46,11 +48,24 @@ class Scan:
         """The trace transforms of (side × side, planes) squares, as (ρ, θ, T, planes)."""
         if self.side**2 != len(planes):
             planes = shrinking(math.isqrt(len(planes)), self.side) @ planes
-        lines = scanning_lines(self.side, self.n_angles, self.n_offsets, self.reach)
-        profiles = (lines.sampler @ planes).reshape(-1, len(lines.lengths), planes.shape[1])
-        along = along_lines(segments(profiles, lines.lengths, noise))
-        traces = np.stack([TRACE[name](*along) for name in names], axis=1, dtype=np.float32)
-        return traces.reshape(self.n_offsets, self.n_angles, len(names), -1)
+        count = planes.shape[1]
+        traces = np.empty((self.n_offsets, self.n_angles, len(names), count), np.float32)
+        for chosen in self._groups(count):
+            lines = scanning_lines(self.side, self.n_angles, self.n_offsets, self.reach, chosen)
+            profiles = (lines.sampler @ planes).reshape(-1, len(lines.lengths), count)
+            along = along_lines(segments(profiles, lines.lengths, noise))
+            for at, name in enumerate(names):
+                traces[chosen, :, at] = TRACE[name](*along).reshape(len(chosen), -1, count)
+        return traces
+
+    def _groups(self, n_planes: int) -> Iterator[tuple[int, ...]]:
+        """Of ρ, to be cut together. Lines are padded to the longest, so like goes with like."""
+        _, lengths = chords(self.side, self.n_offsets, self.reach)
+        waiting = np.argsort(lengths, kind="stable").tolist()
+        while waiting:
+            room = _GROUP_SAMPLES // (lengths[waiting[-1]] * self.n_angles * n_planes)
+            yield tuple(waiting[-max(room, 1) :])
+            del waiting[-max(room, 1) :]
 
 
 @dataclass(frozen=True)
@@ -101,7 +116,8 @@ class Triples:
     def batches(self, tiles: Sequence[Floats]) -> Iterator[Floats]:
         """(tiles, features) for a few (channels, side, side) tiles at a time."""
         samples = max(scan.side * scan.n_angles * scan.n_offsets for scan in self.scans)
-        count = max(_BATCH_SAMPLES // (samples * len(self.planes)), 1)
+        most = _BATCH_PIXELS // tiles[0].size
+        count = max(min(_BATCH_SAMPLES // (samples * len(self.planes)), most), 1)
         for start in range(0, len(tiles), count):
             yield self._of(tiles[start : start + count])
 
@@ -112,10 +128,10 @@ class Triples:
         # Tile by tile, so that rounding, and with it the cuts, cannot depend on the batch.
         np.matmul(self.mix, np.reshape(tiles, (len(tiles), -1, size)), out=mixed)
         planes = mixed.reshape(-1, size).T.copy()
-        over_rho = [
+        over_rho = (
             Over(scan.traces(planes, self.noise, self.bank.trace), wraps=False)
             for scan in self.scans
-        ]
+        )
         diametric = np.array(
             [[OVER[name](each) for name in self.bank.diametric] for each in over_rho]
         )

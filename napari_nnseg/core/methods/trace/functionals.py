@@ -23,9 +23,8 @@ class Lengths:
     """Statistics of each line's segment lengths, in small integers as far as they go."""
 
     def __init__(self, values: Integers, present: Mask) -> None:
-        total = values.sum(axis=0, dtype=values.dtype)
+        self.total = total = values.sum(axis=0, dtype=values.dtype)
         wide = np.min_scalar_type(2 * int(total.max()) ** 2)
-        self.values = values
         self.count = present.view(np.uint8).sum(axis=0, dtype=values.dtype).astype(np.float32)
         self.mean = total / self.count
         spread = self.count * _squares(values, wide) - np.square(total, dtype=np.float32)
@@ -45,11 +44,12 @@ def _squares(values: Integers, dtype: np.dtype) -> Integers:
 class Brightness:
     """Statistics of the brightness of each line's segments. Overwrites ``values``."""
 
-    def __init__(self, values: Floats, present: Floats, count: Floats) -> None:
+    def __init__(self, values: Floats, present: Floats, count: Floats, total: Floats) -> None:
         self.count, self.mean = count, values.sum(axis=0) / count
+        self._total = total
         values -= self.mean
         values *= present
-        self.centred, self._squares = values, np.square(values)
+        self._centred, self._squares = values, np.square(values)
         self.sd = np.sqrt(self._squares.sum(axis=0) / count)
         # The zeros that fill a line up lie at its mean, so they are never its extremes.
         self.above, self.below = values.max(axis=0), values.min(axis=0)
@@ -60,20 +60,20 @@ class Brightness:
 
     def moment(self, order: int) -> Floats:
         """The third or fourth, in standard deviations."""
-        total = _dot(self._squares, self._squares if order == 4 else self.centred)
+        total = _dot(self._squares, self._squares if order == 4 else self._centred)
         return total / math.prod([self.sd + 1e-3] * order, start=self.count)
 
     def covariance(self, lengths: Lengths) -> Floats:
-        """With the segments' lengths."""
-        centred = lengths.values.astype(np.float32)
-        centred -= lengths.mean
-        return _dot(self.centred, centred) / self.count
+        """With the segments' lengths. Only rounding would keep it from 0 where they are equal."""
+        return (self._total - self.mean * lengths.total) / self.count * (lengths.sd > 0)
 
 
 def along_lines(found: Segments) -> tuple[Lengths, Brightness]:
     """The statistics that the functionals T are made of, each (lines, planes)."""
     lengths = Lengths(found.lengths, present := found.lengths > 0)
-    return lengths, Brightness(found.brightness, present.astype(np.float32), lengths.count)
+    return lengths, Brightness(
+        found.brightness, present.astype(np.float32), lengths.count, found.total
+    )
 
 
 #: Each takes the lengths and the brightness. Names of the geometric group start with "length".

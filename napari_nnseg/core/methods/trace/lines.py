@@ -12,9 +12,12 @@ from numpy.typing import NDArray
 
 from ...blocks import Array, Floats, Integers
 
+# More at once would leave the cache; with fewer, threads wait on Python's lock.
+_ENDS_AT_ONCE = 4
+
 
 class Lines(NamedTuple):
-    """Chords of the disc in a square tile, by ρ and then by θ, sampled a pixel apart.
+    """Some chords of the disc in a square tile, by ρ and then by θ, sampled a pixel apart.
 
     Attributes
     ----------
@@ -42,13 +45,23 @@ def shrinking(side: int, smaller: int) -> Any:
 
 
 @lru_cache(maxsize=16)
-def scanning_lines(side: int, n_angles: int, n_offsets: int, reach: float) -> Lines:
-    """The disc is all that a tile has in common with itself when turned."""
+def chords(side: int, n_offsets: int, reach: float) -> tuple[NDArray[np.float64], Integers]:
+    """Each ρ, and the number of samples along its lines."""
+    radius = (side - 1) / 2
+    offsets = np.linspace(-reach, reach, n_offsets) * radius
+    return offsets, (2 * np.sqrt(radius**2 - offsets**2) + 1e-6).astype(int) + 1
+
+
+@lru_cache(maxsize=128)
+def scanning_lines(
+    side: int, n_angles: int, n_offsets: int, reach: float, chosen: tuple[int, ...]
+) -> Lines:
+    """At the ``chosen`` ρ. The disc is all that a tile has in common with itself when turned."""
     from scipy import sparse
 
     radius = (side - 1) / 2
-    offsets = np.linspace(-reach, reach, n_offsets) * radius
-    counts = (2 * np.sqrt(radius**2 - offsets**2) + 1e-6).astype(int) + 1
+    offsets, counts = chords(side, n_offsets, reach)
+    offsets, counts = offsets.take(chosen), counts.take(chosen)
     positions = np.minimum(np.arange(counts.max())[:, None], counts - 1)
     along, across = (positions - (counts - 1) / 2)[..., None], offsets[:, None]
     # No line follows the pixel grid, where interpolation would smooth less than elsewhere.
@@ -67,10 +80,19 @@ def scanning_lines(side: int, n_angles: int, n_offsets: int, reach: float) -> Li
 
 
 class Segments(NamedTuple):
-    """Each is (segments, lines, planes), and 0 past a line's last segment."""
+    """The pieces of some lines.
+
+    Attributes
+    ----------
+    lengths, brightness : ndarray of shape (segments, lines, planes)
+        0 past a line's last segment.
+    total : ndarray of shape (lines, planes)
+        The sum of each line's samples.
+    """
 
     lengths: Integers
     brightness: Floats
+    total: Floats
 
 
 def segments(profiles: Floats, lengths: Integers, noise: float) -> Segments:
@@ -79,15 +101,16 @@ def segments(profiles: Floats, lengths: Integers, noise: float) -> Segments:
     Overwrites the profiles.
     """
     ends = _segment_ends(_cuts(profiles, noise))
-    np.minimum(ends, lengths.astype(ends.dtype).repeat(ends.shape[2], axis=1), out=ends)
+    if lengths.min() < len(profiles):
+        np.minimum(ends, lengths.astype(ends.dtype).repeat(ends.shape[2], axis=1), out=ends)
     _accumulate(profiles)
     size = profiles[0].size
     last_samples = np.multiply(ends, size, dtype=np.int32)
     last_samples += np.arange(-size, 0, dtype=np.int32).reshape(ends.shape[1:])
-    brightness = _rises(profiles.take(last_samples, mode="wrap"))
-    sizes = _rises(ends)
-    brightness /= (sizes | (sizes == 0)).astype(np.float32)
-    return Segments(sizes, brightness)
+    totals = profiles.take(last_samples, mode="wrap")
+    brightness, sizes = _rises(totals), _rises(ends)
+    brightness /= (sizes | (sizes == 0).view(np.uint8)).astype(np.float32)
+    return Segments(sizes, brightness, totals[-1].copy())
 
 
 def _cuts(profiles: Floats, noise: float) -> NDArray[np.bool_]:
@@ -109,9 +132,15 @@ def _segment_ends(cuts: NDArray[np.bool_]) -> Integers:
     """Segment k ends after as many samples as have at most k cuts up to them."""
     numbers = cuts.astype(np.min_scalar_type(len(cuts)))
     _accumulate(numbers)
-    ends = np.empty((int(numbers[-1].max()) + 1, *cuts.shape[1:]), numbers.dtype)
-    for number, end in enumerate(ends):
-        np.add.reduce((numbers <= number).view(np.uint8), axis=0, dtype=end.dtype, out=end)
+    most = numbers.reshape(len(numbers), -1).max(axis=1)
+    ends = np.empty((int(most[-1]) + 1, *cuts.shape[1:]), numbers.dtype)
+    ks = np.arange(len(ends), dtype=ends.dtype)
+    # No line has k cuts within its first few samples, so those need no counting.
+    certain = np.searchsorted(most, ks[::_ENDS_AT_ONCE], "right")
+    for at, first in zip(range(0, len(ends), _ENDS_AT_ONCE), certain.tolist(), strict=True):
+        some = np.s_[at : at + _ENDS_AT_ONCE]
+        within = (numbers[first:] <= ks[some, None, None, None]).view(np.uint8)
+        np.add.reduce(within, axis=1, dtype=ends.dtype, out=ends[some], initial=first)
     return ends
 
 

@@ -1,10 +1,11 @@
 """A map from the scores of tiles that slide over a block."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
-from ...blocks import Block, Floats, Integers
+from ...blocks import Block, Floats, Integers, Mask, Window
 
 
 def tile_at(pixels: Floats, top: int, left: int, side: int) -> Floats:
@@ -20,24 +21,63 @@ def inside(starts: Integers, side: int, size: int) -> Integers:
     return np.clip(starts, 0, max(size - side, 0))
 
 
-def slide(block: Block, side: int, stride: int, score: Callable[[list[Floats]], Floats]) -> Floats:
-    """(scores, rows, columns), interpolated between tiles centred every ``stride`` pixels."""
-    starts, tiles_at_nodes = [], []
-    for span, size in zip(block.inner, block.pixels.shape[1:], strict=True):
-        nodes = np.arange(span.start // stride, (span.stop - 1) // stride + 2)
-        found, which = np.unique(
-            inside(nodes * stride - side // 2, side, size), return_inverse=True
+class Stops(NamedTuple):
+    """Where a tile stops on a block: centred every ``stride`` pixels, but within the image.
+
+    Attributes
+    ----------
+    rows, columns : ndarray
+        Their numbers, from 0 at the block's corner.
+    tops, lefts : ndarray
+        Where the tiles of each row and column start.
+    """
+
+    pixels: Floats
+    side: int
+    rows: Integers
+    columns: Integers
+    tops: Integers
+    lefts: Integers
+
+    @classmethod
+    def around(cls, block: Block, side: int, stride: int, more: int) -> "Stops":
+        """Those that the inner pixels lie between, and ``more`` on each side."""
+        rows, columns = (
+            np.arange(span.start // stride - more, (span.stop - 1) // stride + 2 + more)
+            for span in block.inner
         )
-        starts.append(found)
-        tiles_at_nodes.append(which)
-    tops, lefts = starts
-    scores = score([tile_at(block.pixels, top, left, side) for top in tops for left in lefts])
-    scores = scores.reshape(-1, len(tops), len(lefts))
+        tops, lefts = (
+            inside(numbers * stride - side // 2, side, size)
+            for numbers, size in zip((rows, columns), block.pixels.shape[1:], strict=True)
+        )
+        return cls(block.pixels, side, rows, columns, tops, lefts)
+
+    def scores(self, score: Callable[[list[Floats]], Floats], wanted: Mask) -> Floats:
+        """(scores, wanted). Stops that share a tile, at the image's edge, are scored once."""
+        width = self.pixels.shape[2]
+        places = np.add.outer(self.tops * width, self.lefts)[wanted]
+        corners, which = np.unique(places, return_inverse=True)
+        starts = (divmod(corner, width) for corner in corners.tolist())
+        tiles = [tile_at(self.pixels, top, left, self.side) for top, left in starts]
+        return score(tiles)[:, which]
+
+    def middles(self) -> Floats:
+        """(channels, rows, columns): the mean of each tile's middle half, in both directions."""
+        means, middle = self.pixels, np.arange(self.side // 4, self.side - self.side // 4)
+        for axis, starts in ((1, self.tops), (2, self.lefts)):
+            total = means.take(starts + middle[0], axis, mode="clip")
+            for offset in middle[1:]:
+                total += means.take(starts + offset, axis, mode="clip")
+            means = total / np.float32(len(middle))
+        return means
+
+
+def interpolated(scores: Floats, inner: Window, stride: int) -> Floats:
+    """(scores, rows, columns) of the inner pixels, from those of the stops around them."""
     for axis in (2, 1):
-        span, which = block.inner[axis - 1], tiles_at_nodes[axis - 1]
-        node, past = np.divmod(np.arange(span.start, span.stop), stride)
-        before, after = (scores.take(which[node - node[0] + step], axis) for step in (0, 1))
-        after -= before
-        after *= ((past + 0.5) / stride).astype(np.float32).reshape(-1, *[1] * (2 - axis))
-        scores = np.add(before, after, out=before)
+        span = inner[axis - 1]
+        stop, past = np.divmod(np.arange(span.start, span.stop), stride)
+        rises = np.diff(scores, axis=axis).take(stop - stop[0], axis)
+        rises *= ((past + 0.5) / stride).astype(np.float32).reshape(-1, *[1] * (2 - axis))
+        scores = np.add(scores.take(stop - stop[0], axis), rises, out=rises)
     return scores
