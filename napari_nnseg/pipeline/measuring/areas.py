@@ -1,7 +1,7 @@
 """The area of each class, for a whole image or for each drawn region."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Executor
 from functools import partial
 from typing import TYPE_CHECKING, Unpack
@@ -19,6 +19,7 @@ from ..objects.components import runs_of
 from ..tiling.mapping import mapped
 from ..tiling.result import Read, Result
 from ..tiling.stored import stored
+from ..tiling.tiles import in_parallel
 from .counts import count_columns
 from .drawn_regions import NONE_ON_THE_IMAGE, DrawnRegions
 from .labels import (
@@ -118,8 +119,12 @@ def area_table(
         table.insert(table.columns.get_loc("share"), heading, table.pixels * size)
     if result.objects and objects is not None:
         table = table.assign(**count_columns(table, objects, result, drawn, executor))
-    caveats = executor.submit(result.caveats).result() if executor else result.caveats()
+    (caveats,) = in_parallel(partial(_called, result.caveats), [None], executor)
     return table.assign(**caveats)
+
+
+def _called(function: Callable[[], Mapping[str, float]], _: None) -> Mapping[str, float]:
+    return function()
 
 
 def _count_tile(drawn: DrawnRegions | None, read: Read, tile: Tile) -> list[tuple[int, int, int]]:

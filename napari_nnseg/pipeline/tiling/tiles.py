@@ -5,7 +5,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import TypeVar
 
 from .blas import one_blas_thread
@@ -19,6 +19,7 @@ TILE_STEP = 128
 _BLOCK_VALUES = 24_000_000
 # Past this, Python's lock and the memory of blocks in flight cost more than threads gain.
 _MAX_THREADS = 8
+_WAIT_SECONDS = 0.25
 
 
 def thread_count() -> int:
@@ -78,9 +79,17 @@ def in_parallel(
             for item in items:
                 waiting.append(executor.submit(work, item))
                 if len(waiting) >= (ahead or getattr(executor, "ahead", 2 * thread_count())):
-                    yield waiting.popleft().result()
+                    yield _first_result(waiting)
             while waiting:
-                yield waiting.popleft().result()
+                yield _first_result(waiting)
         finally:
             for future in waiting:
                 future.cancel()
+
+
+def _first_result(waiting: deque[Future[Result]]) -> Result:
+    # On Windows, Ctrl-C does not end a wait, and a cluster with no workers never answers.
+    while not waiting[0].done():
+        with suppress(TimeoutError):
+            waiting[0].exception(_WAIT_SECONDS)
+    return waiting.popleft().result()
