@@ -1,11 +1,10 @@
 """The client's share of all CPU time, when a slide is labelled on a dask.distributed cluster.
 
-python -m benchmarks.cluster                     # slides of 12,000² pixels, two workers
+python -m benchmarks.cluster                     # slides of 16,000² pixels, two workers
 python -m benchmarks.cluster --side 40000 --workers 8 --suffix .ome.zarr
 
 The client, the scheduler and each worker are processes of this machine. The share is of the
-client's and the workers' time; the scheduler's is given apart. A cluster can be at most as many
-times faster than one core as the client's share goes into 1.
+client's and the workers' time; the scheduler's is given apart.
 """
 
 import argparse
@@ -15,6 +14,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import dask
@@ -31,8 +31,8 @@ from .slide import TILE, write_slide
 _WARM_UP_SIDE = 3000
 
 
-def tissue_model() -> "nnseg.Model":
-    return nnseg.train(*samples.histology())
+def tissue_model(method: str = "adaptive") -> nnseg.Model:
+    return nnseg.train(*samples.histology(), method)
 
 
 def write_nuclei(path: Path, side: int) -> None:
@@ -44,8 +44,11 @@ def write_nuclei(path: Path, side: int) -> None:
 #: What writes the slide, what trains the model, and the options of the batch.
 CASES = {
     "labels": (write_slide, tissue_model, {}),
+    "cpn": (write_slide, partial(tissue_model, "cpn"), {}),
     "probabilities": (write_slide, tissue_model, {"outputs": "probabilities"}),
     "objects": (write_nuclei, object_slide.trained, {"outputs": "objects", "objects": True}),
+    "components": (write_slide, tissue_model, {"objects": True}),
+    "split": (write_slide, tissue_model, {"split": True}),
 }
 
 
@@ -94,7 +97,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("--side", type=int, default=12_000, metavar="PIXELS")
+    parser.add_argument("--side", type=int, default=16_000, metavar="PIXELS")
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--suffix", default=".ome.tif", help="the format of the results")
     parser.add_argument("--cases", nargs="+", choices=CASES, default=["labels", "objects"])

@@ -95,8 +95,7 @@ def test_both_workers_share_the_work_and_get_the_model_once(model, studies, clie
     workers = Counter(task["worker"] for task in stream.data if "nnseg" in task["key"])
     assert len(workers) == 2 and workers.total() >= 24
     sent = [call.args[1] for call in submit.call_args_list if call.args[0] is pickle.loads]
-    # A slide's goes once for the labels, and once more to say how unfamiliar it is.
-    assert sum(b"Model" in each for each in sent) == {"slide": 2, "small": 1}[name]
+    assert sum(b"Model" in each for each in sent) == 1
 
 
 @pytest.mark.parametrize("name", ["slide", "small"])

@@ -1,7 +1,8 @@
 """The area of each class, for a whole image or for each drawn region."""
 
+import operator
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import Executor
 from functools import partial
 from typing import TYPE_CHECKING, Unpack
@@ -119,12 +120,8 @@ def area_table(
         table.insert(table.columns.get_loc("share"), heading, table.pixels * size)
     if result.objects and objects is not None:
         table = table.assign(**count_columns(table, objects, result, drawn, executor))
-    (caveats,) = in_parallel(partial(_called, result.caveats), [None], executor)
+    (caveats,) = in_parallel(operator.call, [result.caveats], executor)
     return table.assign(**caveats)
-
-
-def _called(function: Callable[[], Mapping[str, float]], _: None) -> Mapping[str, float]:
-    return function()
 
 
 def _count_tile(drawn: DrawnRegions | None, read: Read, tile: Tile) -> list[tuple[int, int, int]]:
