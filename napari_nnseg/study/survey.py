@@ -1,5 +1,6 @@
 """What a front end does with a study in the background: its list of images, and approvals."""
 
+import logging
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
@@ -31,8 +32,8 @@ class Survey:
         By name, `review_row` or an ``error``, for the images that are up to date. Never stale.
     pictures : dict
         By name, a picture with the labels if those are up to date, or else without.
-    approving : set
-        The names of the images whose labels are being frozen.
+    approving : dict
+        By name, the snapshot and the work of each image whose labels are being frozen.
     """
 
     #: With the name of an image whose row, picture or state has changed; "" for all.
@@ -46,7 +47,7 @@ class Survey:
         self.study, self._dispatch, self._runner = study, dispatch, Runner(dispatch)
         self.rows: dict[str, Row] = {}
         self.pictures: dict[str, Path] = {}
-        self.approving: set[str] = set()
+        self.approving: dict[str, tuple[Study, Future[Approval]]] = {}
         self.busy = False
         self._suggestion: str | None = None
         #: While this is set, the survey waits, so that the image in view has the processor.
@@ -61,6 +62,15 @@ class Survey:
         self.study.changed.disconnect(self._on_change)
         self._runner.cancel()
         self._approver.shutdown(wait=False)
+
+    def finish_approvals(self) -> None:
+        """Wait for them and record them, for a program that will dispatch nothing more."""
+        for name, (then, future) in self.approving.items():
+            try:
+                # A study of its own, since those who listen to ours may have lost their windows.
+                Study(self.study.path).accept(name, future.result(), then)
+            except (ValueError, OSError) as error:
+                logging.getLogger("napari_nnseg").error(_not_approved(name, error))
 
     def is_approved(self, name: str) -> bool:
         return name in self.approving or bool(self.study.approval(name))
@@ -82,19 +92,17 @@ class Survey:
         if not self.is_approved(name):
             self.study.corrections(name)
             then = self.study.snapshot()
-            self.approving.add(name)
             future = self._approver.submit(lambda: Results(then).freeze(name))
-            future.add_done_callback(
-                lambda _: self._dispatch(partial(self._accept, name, then, future))
-            )
+            self.approving[name] = then, future
+            future.add_done_callback(lambda _: self._dispatch(partial(self._accept, name)))
             self.updated.emit(name)
 
-    def _accept(self, name: str, then: Study, future: Future[Approval]) -> None:
-        self.approving.discard(name)
+    def _accept(self, name: str) -> None:
+        then, future = self.approving.pop(name)
         try:
             self.study.accept(name, future.result(), then)
         except (ValueError, OSError) as error:
-            self.failed.emit(f"{name} was not approved. {message_for(error)}")
+            self.failed.emit(_not_approved(name, error))
         self.updated.emit(name)
 
     def _on_change(self, parts: set[Part]) -> None:
@@ -156,6 +164,10 @@ class Survey:
     def _end(self, suggestion: str | None = None) -> None:
         self.busy, self._suggestion = False, suggestion
         self.finished.emit()
+
+
+def _not_approved(name: str, error: Exception) -> str:
+    return f"{name} was not approved. {message_for(error)}"
 
 
 def _surveyed(results: Results, name: str, check: Progress) -> tuple[Row, Path | None]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from psygnal import Signal
-from qtpy.QtCore import QTimer
+from qtpy.QtCore import QCoreApplication, QTimer
 
 from ..study.document import Document
 from ..study.parts import IMAGES, Part
@@ -40,6 +40,8 @@ class Review:
         workspace.session.happened.connect(self._on_live)
         study.changed.connect(self._on_change)
         self.survey.finished.connect(self.sort)
+        # This outlasts `close`, as approvals do.
+        QCoreApplication.instance().aboutToQuit.connect(self.survey.finish_approvals)
 
     @property
     def layers(self) -> StudyLayers | None:

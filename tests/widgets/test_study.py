@@ -2,6 +2,8 @@
 
 import errno
 import os
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -126,6 +128,36 @@ def test_an_approved_image_shows_its_frozen_labels_until_it_is_reopened(dock, st
     np.testing.assert_array_equal(user.labels(dock), before)
     user.click(dock, dock.buttons["reopen"])
     assert np.mean(user.labels(dock) != before) > 0.9
+
+
+QUITTER = """
+import sys, threading, time, napari
+from qtpy.QtCore import QTimer
+from qtpy.QtWidgets import QApplication
+from napari_nnseg.study.results import Results
+from tests.widgets import driving as user
+
+viewer, quitting, freeze = napari.Viewer(), threading.Event(), Results.freeze
+Results.freeze = lambda *arguments: quitting.wait(60) and freeze(*arguments)
+QApplication.instance().aboutToQuit.connect(quitting.set)
+dock = user.dock_named(viewer, "Study")
+dock.ranking.value = False
+dock.open(sys.argv[1])
+for _ in range(2):
+    user.settle(dock).approve()
+assert len(dock.review.survey.approving) == 2
+if sys.argv[2] == "closed":
+    dock.close_study()
+QTimer.singleShot(0, lambda: dock.native.window().close(quit_app=True))
+napari.run()
+"""
+
+
+@pytest.mark.parametrize("state", ["open", "closed"])
+def test_approvals_that_are_under_way_when_napari_quits_are_recorded(study, state, pytestconfig):
+    command = [sys.executable, "-c", QUITTER, study.path, state]
+    subprocess.run(command, check=True, cwd=pytestconfig.rootpath, timeout=240)
+    assert nnseg.Study(study.path).approved() == ["a.tif", "b.tif"]
 
 
 def test_every_methods_dock_works_on_the_study(viewer, dock, study):
