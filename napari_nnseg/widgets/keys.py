@@ -5,8 +5,9 @@ from typing import Any
 
 from napari import Viewer
 from napari.layers import Layer
+from napari.utils.key_bindings import KeyBindingLike
 
-Actions = Mapping[str, Callable[[], object]]
+Actions = Mapping[KeyBindingLike, Callable[[], object]]
 
 
 class Keys:

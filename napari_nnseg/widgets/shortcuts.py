@@ -2,18 +2,23 @@
 
 from functools import partial
 
+from napari.utils.key_bindings import KeyCode, KeyMod
+
 from .keys import Actions, Keys
 from .workspace import Workspace
 
 CLASS_KEYS = "123456789"
+# Cmd on macOS, where the text "Control-Z" would leave Cmd+Z to napari's own undo.
+_UNDO = KeyMod.CtrlCmd | KeyCode.KeyZ
+_REDO = KeyMod.CtrlCmd | KeyMod.Shift | KeyCode.KeyZ
 
 
 class Shortcuts:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        undoing: Actions = {"Control-Z": workspace.undo, "Control-Shift-Z": workspace.redo}
+        undoing: Actions = {_UNDO: workspace.undo, _REDO: workspace.redo}
         # All nine, whatever the number of classes: napari's own 3 deletes the selected shapes.
-        numbers = {key: partial(self._choose, at) for at, key in enumerate(CLASS_KEYS)}
+        numbers: Actions = {key: partial(self._choose, at) for at, key in enumerate(CLASS_KEYS)}
         others: Actions = {"O": workspace.session.next_look, "C": workspace.correct}
         self._on_layers, self._on_viewer = (
             Keys({key: workspace.guarded(action) for key, action in {**undoing, **own}.items()})

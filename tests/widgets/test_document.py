@@ -1,6 +1,8 @@
 """The docks as views of one document: scripts, undo, and one list of classes."""
 
 import numpy as np
+import pytest
+from app_model.types import OperatingSystem
 from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
@@ -30,7 +32,10 @@ def test_a_script_sets_the_image_the_shapes_and_the_options(viewer):
     assert (dock["window"].value, dock.match.value) == (7, True)
 
 
-def test_deleted_shapes_come_back_with_the_undo_key(viewer):
+@pytest.mark.parametrize("system", ["LINUX", "MACOS"])
+def test_deleted_shapes_come_back_with_the_undo_key(viewer, monkeypatch, system):
+    """On macOS, Qt gives Cmd as its Control modifier, and napari turns that into Meta."""
+    monkeypatch.setattr("app_model.types._constants._CURRENT", OperatingSystem[system])
     dock = user.started(viewer)
     canvas, layer, before = user.on_screen(viewer, dock), dock.shapes.value, user.labels(dock)
     layer.selected_data = {2, 3}
