@@ -37,6 +37,21 @@ def user_data(tmp_path_factory, monkeypatch):
     return folder
 
 
+@pytest.fixture
+def link():
+    """Makes a symbolic link, which Windows allows only in developer mode."""
+
+    def link(path, target):
+        try:
+            path.symlink_to(target, target.is_dir())
+        except OSError:
+            if IN_CI:
+                raise
+            pytest.skip("needs the right to make symbolic links")
+
+    return link
+
+
 class _NoWindow(pytest.Module):
     def collect(self):
         pytest.skip("needs Qt, OpenGL and a screen or Xvfb", allow_module_level=True)

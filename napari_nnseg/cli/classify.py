@@ -17,6 +17,7 @@ def add_arguments(parser: ArgumentParser, _words: Sequence[str]) -> None:
         type=flags.path,
         metavar="TILE",
         nargs="+",
+        action=flags.Wildcards,
         help="files, folders of them, or a folder with a subfolder for each true class",
     )
     flags.add_output(parser, "CSV", "by default the table is printed", required=False)
@@ -25,6 +26,7 @@ def add_arguments(parser: ArgumentParser, _words: Sequence[str]) -> None:
 
 
 def run(arguments: Namespace) -> int:
+    from ..io.file_names import composed
     from ..io.images.tile_folders import classify_files, tile_files
     from ..io.results.tables import check_table_path, write_table
 
@@ -42,8 +44,8 @@ def run(arguments: Namespace) -> int:
         say(f"Wrote {arguments.output}")
     elif len(classified):
         show_table(classified[["file", "class", "share"]])
-    truth = [Path(folder).name for folder in classified.folder]
-    if truth and set(truth) <= {each.name.rstrip("*") for each in model.classes}:
-        right = (classified["class"].str.rstrip("*") == truth).sum()
+    truth = [composed(Path(folder).name) for folder in classified.folder]
+    if truth and set(truth) <= {composed(each.name).rstrip("*") for each in model.classes}:
+        right = (classified["class"].map(composed).str.rstrip("*") == truth).sum()
         say(f"{right} of {len(truth)} tiles ({right / len(truth):.1%}) have their folder's class.")
     return int(len(classified) < len(table))

@@ -53,7 +53,7 @@ def window_obstacle() -> str | None:
     if trial.returncode == 0:
         return None
     if b"QtBindingsNotFoundError" in trial.stderr:
-        return "napari needs Qt to open a window: pip install 'napari[pyqt6]'"
+        return 'napari needs Qt to open a window: pip install "napari[pyqt6]"'
     return "napari cannot open a window here: it needs a screen, with Qt's libraries and OpenGL."
 
 

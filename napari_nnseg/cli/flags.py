@@ -1,12 +1,20 @@
 """The flags that several commands share, and the files that they name."""
 
+import glob
 import math
 import os
-from argparse import ArgumentParser, ArgumentTypeError, Namespace, _ActionsContainer, _ArgumentGroup
+from argparse import (
+    Action,
+    ArgumentParser,
+    ArgumentTypeError,
+    Namespace,
+    _ActionsContainer,
+    _ArgumentGroup,
+)
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .method_flags import given_options
 from .terminal import complain, flag_of
@@ -23,6 +31,24 @@ def path(word: str) -> Path:
     return Path(word).expanduser()
 
 
+class Wildcards(Action):
+    """Expands * and ?, which cmd and PowerShell leave to the program."""
+
+    def __call__(self, _parser: object, namespace: Namespace, values: Any, *_: object) -> None:
+        found = [type(word)(each) for word in values for each in _expanded(str(word))]
+        setattr(namespace, self.dest, found)
+
+
+def _expanded(word: str) -> list[str]:
+    # The question mark in Windows' prefix for long paths is none.
+    if os.path.lexists(word) or set(word.removeprefix("\\\\?\\")).isdisjoint("*?"):
+        return [word]
+    # Brackets are common in microscopes' names, and stand for themselves.
+    if not (found := glob.glob(word.replace("[", "[[]"))):  # noqa: PTH207 (skips hidden files)
+        raise ValueError(f"No file matches {word}. Check the path.")
+    return sorted(found)
+
+
 def positive(word: str) -> float:
     try:
         if 0 < float(word) < math.inf:
@@ -30,6 +56,13 @@ def positive(word: str) -> float:
     except ValueError:
         pass
     raise ArgumentTypeError(f"needs a number above 0; got {word!r}")
+
+
+def add_images(parser: ArgumentParser, nargs: str) -> None:
+    about = "files, or folders of them"
+    parser.add_argument(
+        "images", type=path, metavar="IMAGE", nargs=nargs, action=Wildcards, help=about
+    )
 
 
 def add_output(parser: ArgumentParser, what: str, help: str, required: bool = True) -> None:
@@ -46,7 +79,7 @@ def add_reading(parser: ArgumentParser) -> None:
     add(
         "--file-pattern",
         metavar="TEXT",
-        help="join files that differ only here, as in _w{channel} or _s{field}_w{channel}",
+        help='join files that differ only here, as in "_w{channel}" or "_s{field}_w{channel}"',
     )
     add("--pixel-size", type=positive, metavar="UM", help="micrometres per pixel")
     add("--z-step", type=positive, metavar="UM", help="micrometres between planes")
@@ -139,15 +172,17 @@ def check_outputs(
     outputs: Iterable[Path | None], inputs: Iterable[Path | None], overwrite: bool
 ) -> None:
     """Before the work, so that none is wasted. An input is never replaced, even if asked."""
-    taken = {each.resolve(): "an input" for each in inputs if each}
+    from ..io.file_names import folded
+    from ..pipeline.atomic import check_writable
+
+    taken = {folded(str(each.resolve())): "an input" for each in inputs if each}
     for output in filter(None, outputs):
-        if role := taken.get(output.resolve()):
+        if role := taken.get(place := folded(str(output.resolve()))):
             raise ValueError(f"{output} is also {role}. Choose another name.")
-        taken[output.resolve()] = "another output"
+        taken[place] = "another output"
         if not output.parent.is_dir():
             raise ValueError(f"There is no folder {output.parent}. Create it, or choose another.")
-        if not os.access(output.parent, os.W_OK):
-            raise ValueError(f"Cannot write in {output.parent}. Choose another folder.")
+        check_writable(output.parent)
         if output.is_dir() and output.suffix.lower() != ".zarr":
             raise ValueError(f"{output} is a folder. Give the name of a file.")
         if output.exists() and not overwrite:

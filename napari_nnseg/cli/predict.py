@@ -15,7 +15,7 @@ from .terminal import complain, progress_bar, say
 def add_arguments(parser: ArgumentParser, _words: Sequence[str]) -> None:
     add = parser.add_argument
     add("model", type=flags.path, metavar="MODEL")
-    add("images", type=flags.path, metavar="IMAGE", nargs="+", help="files, or folders of them")
+    flags.add_images(parser, "+")
     flags.add_output(parser, "FOLDER", "for the labels and tables; made if need be")
     add("--format", metavar="SUFFIX", help="tif (default), ome.tif, ome.zarr, png or geojson")
     add(

@@ -33,7 +33,7 @@ def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
     add("action", choices=ACTIONS, metavar="ACTION", help=ACTIONS.get(action, listed))
     add("study", type=flags.path, metavar="STUDY", help="the study's folder")
     if action == "add":
-        add("images", type=flags.path, metavar="IMAGE", nargs="*", help="files, or folders of them")
+        flags.add_images(parser, "*")
         named = "a folder with a file named like each image that has"
         add("--marks", type=flags.path, metavar="FOLDER", help=f"{named} marks")
         add("--regions", type=flags.path, metavar="FOLDER", help=f"{named} regions to measure in")
@@ -48,7 +48,13 @@ def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
             add_flag(group, spec)
         add_method_flags(parser, words, _method_of(words))
     elif action in ("approve", "reopen", "remove"):
-        add("images", metavar="IMAGE", nargs="+", help="names, as in the table")
+        add(
+            "images",
+            metavar="IMAGE",
+            nargs="+",
+            action=flags.Wildcards,
+            help="names, as in the table",
+        )
     elif action == "relink":
         add("image", metavar="IMAGE", help="its name, as in the table")
         add("file", type=flags.path, metavar="FILE", nargs="?", help="by default, the old place")

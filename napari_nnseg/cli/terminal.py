@@ -1,5 +1,6 @@
 """Messages, tables and progress bars."""
 
+import errno
 import os
 import re
 import sys
@@ -27,7 +28,9 @@ def say(text: str, file: TextIO | None = None) -> None:
     try:
         write(text, file=file)
         file.flush()
-    except BrokenPipeError:  # After `nnseg train ... | head`, the model must still be saved.
+    except OSError as error:  # After `nnseg train ... | head`, the model must still be saved.
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # The second is Windows' closed pipe.
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), file.fileno())
 
 

@@ -19,6 +19,7 @@ def add_arguments(parser: ArgumentParser, words: Sequence[str]) -> None:
         "inputs",
         type=flags.path,
         nargs="+",
+        action=flags.Wildcards,
         metavar="IMAGE ANNOTATIONS",
         help="pairs of files; or a folder of images and a folder of annotations named like them; "
         "or one folder with a subfolder of tiles for each class",

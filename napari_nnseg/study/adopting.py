@@ -1,7 +1,6 @@
 """Making a study of a document that has no folder."""
 
 import os
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from itertools import count
@@ -13,10 +12,11 @@ import platformdirs
 import tifffile
 
 from ..data.image import Image
+from ..io.file_names import folded, portable
 from ..io.images.digests import digest_of
 from ..io.images.folders import is_folder
 from ..io.images.opening import read_image
-from ..pipeline.atomic import replacing
+from ..pipeline.atomic import check_writable, replacing
 from .document import Document
 from .folder import INSIDE, is_study
 from .recovery import fingerprint
@@ -24,6 +24,7 @@ from .study import Study
 
 #: An image that is in no file is saved into the study, if it takes no more than this.
 MAX_SAVED_BYTES = 2**31
+_NAME_BYTES = 100
 
 
 def home_for(images: Path | None, fresh: bool = True) -> Path:
@@ -33,7 +34,7 @@ def home_for(images: Path | None, fresh: bool = True) -> Path:
     be ``fresh``, that may be a study which exists.
     """
     beside = images and (images if is_folder(images) else images.parent).absolute()
-    if beside and os.access(beside, os.W_OK):
+    if beside and _is_writable(beside):
         start = beside / INSIDE
     else:
         documents = Path(os.environ.get("NNSEG_DATA") or platformdirs.user_documents_dir())
@@ -41,6 +42,13 @@ def home_for(images: Path | None, fresh: bool = True) -> Path:
         start = documents / "nnseg studies" / name
     numbered = (start.with_name(start.name + f" {n}" * (n > 1)) for n in count(1))
     return next(each for each in numbered if not each.exists() or (is_study(each) and not fresh))
+
+
+def _is_writable(folder: Path) -> bool:
+    with suppress(ValueError):
+        check_writable(folder)
+        return True
+    return False
 
 
 def as_study(
@@ -99,9 +107,10 @@ def _source(image: Image, file: Path | None) -> tuple[Path, str | None] | None:
 
 
 def _saved(image: Image, name: str, number: int, study: Study) -> Path:
-    plain = re.sub(r"[^\w. -]", "_", name)[:100].strip(". ") or "image"
+    plain = portable(name, _NAME_BYTES) or "image"
     file = study.path / "images" / f"{plain}.tif"
-    file = file.with_stem(f"{plain} {number}") if file.exists() else file
+    while folded(file.name) in {folded(each.name) for each in file.parent.glob("*")}:
+        file = file.with_stem(f"{file.stem} {number}")
     metadata: dict[str, object] = {"axes": image.axes}
     with study.folder.writing():
         file.parent.mkdir(exist_ok=True)

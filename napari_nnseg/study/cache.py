@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..io.images.digests import digest_of
-from ..pipeline.atomic import replacing
+from ..pipeline.atomic import remove, replacing
 from .folder import StudyFolder, plain_name
 
 
@@ -50,7 +50,7 @@ class Cached(NamedTuple):
         """As `file`, for what JSON can hold."""
         if (known := self.known()) is not None:
             return known
-        self.path.unlink(missing_ok=True)
+        remove(self.path)
         text = json.dumps(make())
         self.file(lambda path: path.write_text(text, "ascii"))
         return json.loads(text)

@@ -15,8 +15,9 @@ from filelock import FileLock, Timeout
 from ..data.classes import LabelClass, check_classes
 from ..io.annotations.files import read_annotations
 from ..io.annotations.geojson import format_geojson
+from ..io.file_names import as_stored, composed, is_hidden
 from ..io.refusals import Refused, reading
-from ..pipeline.atomic import scratch_folder
+from ..pipeline.atomic import move, remove, scratch_folder
 from ..pipeline.model.model import Model, load
 from .image_list import Entry
 from .parts import (
@@ -103,11 +104,12 @@ class StudyFolder:
                 moves.append((part, file, None if content is None else scratch / str(at)))
             # First, so that other windows look again even if this one is killed part-way.
             (scratch / "revision").write_text(revision := uuid.uuid4().hex, "ascii")
-            (scratch / "revision").replace(self.path / ".revision")
+            move(scratch / "revision", self.path / ".revision")
+            for _, file, draft in moves:
+                remove(file) if draft is None else move(draft, file)
+            # Last, so that this window looks again too if a file was held open.
             self._revision = revision
-            for part, file, draft in moves:
-                file.unlink(missing_ok=True) if draft is None else draft.replace(file)
-                self._seen[part] = file, _stamp(file)
+            self._seen |= {part: (file, _stamp(file)) for part, file, _ in moves}
 
     def changed_elsewhere(self) -> bool:
         return self._read_revision() != self._revision
@@ -120,15 +122,15 @@ class StudyFolder:
         return {part for part, (file, stamp) in self._seen.items() if _stamp(file) != stamp}
 
     def stems_with(self, kind: str) -> set[str]:
-        """Those of the images that have a file of this kind."""
+        """Those of the images that have a file of this kind, `composed`."""
         suffix = self._file(Part(kind, "an image"), "stem").suffix
-        return {each.stem for each in (self.path / kind).glob(f"*{suffix}")}
+        return {composed(each.stem) for each in (self.path / kind).glob(f"*{suffix}")}
 
     def model_file(self, digest: str) -> Path:
         return self.path / "models" / f"{plain_name(digest)[:12]}.nnseg"
 
     def labels_file(self, approval: Approval) -> Path:
-        return self.path / APPROVED / plain_name(approval.labels)
+        return as_stored(self.path / APPROVED, plain_name(approval.labels))
 
     def keep_model(self, model: Model) -> None:
         if not (file := self.model_file(model.digest)).exists():
@@ -178,7 +180,7 @@ class StudyFolder:
     def _create(self) -> None:
         with self.writing():
             self.path.mkdir(parents=True, exist_ok=True)
-            others = any(not each.name.startswith(".") for each in self.path.iterdir())
+            others = any(not is_hidden(each.name) for each in self.path.iterdir())
         if others and not is_study(self.path):
             raise ValueError(
                 f"{self.path} holds other files, and is no study. Name a new folder for the "
@@ -189,7 +191,7 @@ class StudyFolder:
                 return self._open()
             with scratch_folder(self.path) as scratch:
                 _write(scratch / HEADER, _dumped({"format": FORMAT, "version": VERSION}))
-                (scratch / HEADER).replace(self.path / HEADER)
+                move(scratch / HEADER, self.path / HEADER)
 
     def _read_revision(self) -> str:
         with suppress(OSError):
@@ -200,7 +202,7 @@ class StudyFolder:
         if not part.image:
             return self.path / f"{part.kind}.json"
         suffix = ".geojson" if part.kind in DRAWN else ".json"
-        return self.path / part.kind / (plain_name(stem) + suffix)
+        return as_stored(self.path / part.kind, plain_name(stem) + suffix)
 
     def _decoded(self, part: Part, content: Any) -> Any:
         if part == CLASSES:

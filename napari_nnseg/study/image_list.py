@@ -1,8 +1,6 @@
 """How a study refers to its images: by relative path and digest, under names that last."""
 
 import os
-import re
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -12,13 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..data.image import Image, as_image
+from ..io.file_names import as_stored, composed, folded, portable
 from ..io.images.digests import digest_of, files_in
 from ..io.images.finding import ImageFiles, image_at
 
-# Leaves room for the rest of a name within the 255 bytes of most file systems.
-_STEM_BYTES = 160
-# Windows takes no file of such a name, whatever its suffix.
-_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\.|$)", re.IGNORECASE)
+# Leaves about 100 of the 260 characters of a Windows path for the study's folder.
+_STEM_BYTES = 64
 
 
 class Entry(NamedTuple):
@@ -42,7 +39,10 @@ class Entry(NamedTuple):
     removed: bool = False
 
     def file(self, folder: Path) -> Path:
-        return Path(os.path.normpath(folder / self.path))
+        return _at(folder, self.path)
+
+    def paths(self, folder: Path) -> list[Path]:
+        return [_at(folder, each) for each in (self.path, *self.others)]
 
     @property
     def key(self) -> str:
@@ -51,7 +51,7 @@ class Entry(NamedTuple):
 
     def problem(self, folder: Path) -> str:
         """Why the image cannot be used: "missing", "changed", or nothing."""
-        files = [Path(os.path.normpath(folder / each)) for each in (self.path, *self.others)]
+        files = self.paths(folder)
         if not all(each.exists() for each in files):
             return "missing"
         if (seen := _sighting(files)) == self.seen:
@@ -80,9 +80,14 @@ class Entry(NamedTuple):
         return self._replace(**{name: getattr(other, name) for name in fields})
 
 
+def _at(folder: Path, path: str) -> Path:
+    return Path(os.path.normpath(as_stored(folder, path)))
+
+
 def relative(file: Path, folder: Path) -> str:
+    file = file.parent.resolve() / file.name
     with suppress(ValueError):  # On Windows, a file on another drive has no relative path.
-        file = Path(os.path.relpath(file.parent.resolve() / file.name, folder))
+        file = Path(os.path.relpath(file, folder))
     return file.as_posix()
 
 
@@ -123,21 +128,15 @@ def with_images(
 
 def _new_names(images: Sequence[ImageFiles], taken: Mapping[str, Entry]) -> list[tuple[str, str]]:
     """For each file a name, with as much of its folder as tells it apart, and a stem."""
-    files = [image.path.parent.resolve() / image.name for image in images]
+    files = [Path(composed(str(image.path.parent.resolve() / image.name))) for image in images]
     endings = [["/".join(file.parts[-n:]) for n in range(1, len(file.parts))] for file in files]
     wishes = Counter(name for each in endings for name in each)
-    stems, found = {_folded(entry.stem) for entry in taken.values()}, []
+    stems, found = {folded(entry.stem) for entry in taken.values()}, []
     for file, names in zip(files, endings, strict=True):
         name = next((n for n in names if wishes[n] == 1 and n not in taken), file.as_posix())
-        plain = re.sub(r'[\x00-\x1f<>:"/\\|?*]|^\.', "_", name).encode(errors="replace")
-        start = "_" * bool(_DEVICE.match(name)) + plain[:_STEM_BYTES].decode(errors="ignore")
+        start = portable(name, _STEM_BYTES)
         numbered = (start + f"_{number}" * (number > 1) for number in count(1))
-        stem = next(stem for stem in numbered if _folded(stem) not in stems)
-        stems.add(_folded(stem))
+        stem = next(stem for stem in numbered if folded(stem) not in stems)
+        stems.add(folded(stem))
         found.append((name, stem))
     return found
-
-
-def _folded(name: str) -> str:
-    """Windows and macOS take names that differ only in case for the same file."""
-    return unicodedata.normalize("NFC", name).casefold()

@@ -18,9 +18,11 @@ from ..core.progress import part_of
 from ..core.registry import method_named
 from ..data.annotations import Annotations
 from ..io.annotations.paint import patches_of
+from ..io.file_names import as_stored
 from ..io.images.digests import digest, digest_of
 from ..io.results.exports import write_result
 from ..io.results.label_files import read_labels
+from ..pipeline.atomic import move, remove
 from ..pipeline.live.requests import Training
 from ..pipeline.measuring.areas import class_areas
 from ..pipeline.measuring.labels import as_result
@@ -61,6 +63,7 @@ class Results:
         """``checking`` is called often during training, and cancels by raising."""
         study.refresh()
         self.study, self.checking = study, checking
+        self._model: Model | None = None
 
     @cached_property
     def model_key(self) -> str:
@@ -71,8 +74,14 @@ class Results:
         marks = [(study.entry(n).key, self._digest(MARKS, n)) for n in _teachers(study)]
         return digest_of([__version__, setup.method, setup.values(), marks])
 
-    @cached_property
+    @property
     def model(self) -> Model:
+        # In Python 3.11 a cached_property has one lock for all instances, so a training that
+        # waits in the background would block every other thread that needs a model.
+        self._model = self._model or self._current_model()
+        return self._model
+
+    def _current_model(self) -> Model:
         if self.study.setup.model:
             return self.study.setup.model
         trained: list[Model] = []
@@ -198,7 +207,7 @@ class Results:
             with study.folder.writing():
                 file.parent.mkdir(exist_ok=True)
             write_result(self.labels(name), file, overwrite=True, progress=progress)
-            record.path.unlink(missing_ok=True)
+            remove(record.path)
             record.value(partial(digest, file))
 
     def withdraw(self, name: str) -> None:
@@ -207,16 +216,16 @@ class Results:
             home = Cached(
                 self.study.folder, self.study.value(IMAGES)[name].stem, "", ()
             ).path.parent
-            written = [each.read_text("ascii") for each in home.glob("*.export.json")]
+            written = [each.read_bytes() for each in home.glob("*.export.json")]
             with self.study.folder.writing():
-                if json.dumps(content := digest(file)) in written:
-                    file.unlink()
+                if json.dumps(content := digest(file)).encode() in written:
+                    remove(file)
                 else:
-                    file.replace(file.with_suffix(f".kept-{content[:8]}.tif"))
+                    move(file, file.with_suffix(f".kept-{content[:8]}.tif"), file)
 
     def _exported(self, name: str) -> Path:
         stem = self.study.value(IMAGES)[name].stem
-        return self.study.path / "labels" / plain_name(f"{stem}_labels.tif")
+        return as_stored(self.study.path / "labels", plain_name(f"{stem}_labels.tif"))
 
     def freeze(self, name: str, progress: Progress | None = None) -> Approval:
         """Write the files of an approval: the labels as they are, and their model."""

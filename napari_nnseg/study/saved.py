@@ -16,8 +16,10 @@ from cachetools import LRUCache
 from ..core.method import Progress
 from ..data.image import Image, as_image
 from ..io.annotations.files import read_annotations
+from ..io.file_names import composed, folded, respeller
 from ..io.images.finding import ImageFiles, image_at
 from ..io.images.folders import Paths
+from ..io.images.formats import located
 from ..io.refusals import reading
 from .batch.names import annotations_for, input_images
 from .class_list import Classes
@@ -82,6 +84,14 @@ class SavedDocument(Document):
         found = [name for name, file in files.items() if file == given.resolve()]
         found = found or [
             n for n, f in files.items() if f.parts[-len(given.parts) :] == given.parts
+        ]
+        found = found or [
+            name
+            for name, file in files.items()
+            if any(
+                folded(each).endswith(folded(f"/{given.as_posix()}"))
+                for each in (f"/{name}", file.as_posix())
+            )
         ]
         if len(found) == 1:
             return found[0]
@@ -168,10 +178,16 @@ class SavedDocument(Document):
         """As `add`, for what `find_images` gave."""
         if absent := next((each.path for each in images if not each.path.exists()), None):
             raise ValueError(f"There is no file {absent}. Check the path.")
-        known = {each for e in self.value(IMAGES).values() for each in (e.path, *e.others)}
-        paths, fresh = [relative(each.path, self.path) for each in images], {}
-        for at, (image, path) in enumerate(zip(images, paths, strict=True)):
-            if path not in known:  # Digests take time, so they are taken before the lock.
+        known = {
+            file: path
+            for entry in self.value(IMAGES).values()
+            for file, path in zip(entry.paths(self.path), (entry.path, *entry.others), strict=True)
+        }
+        respelled, paths, fresh = respeller(known), [], {}
+        for at, image in enumerate(images):
+            path = known.get(respelled(located(image.path)))
+            paths.append(path or relative(image.path, self.path))
+            if path is None:  # Digests take time, so they are taken before the lock.
                 with reading(image.path, "an image"):
                     fresh[image] = Entry.of(image, self.path, file_pattern)
             if progress:
@@ -309,7 +325,8 @@ class SavedDocument(Document):
             return [name for name, marks in drawn if marks and not is_empty(marks)]
         if not (stems := self.folder.stems_with(kind)):
             return []
-        return [n for n, e in self.value(IMAGES).items() if e.stem in stems and not e.removed]
+        entries = self.value(IMAGES).items()
+        return [n for n, e in entries if composed(e.stem) in stems and not e.removed]
 
     def _kept_classes(self, part: Part, new: Classes) -> Sequence[Any]:
         kept = super()._kept_classes(part, new)

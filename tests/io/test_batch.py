@@ -108,7 +108,8 @@ def test_what_has_changed_is_neither_finished_nor_replaced_unasked(model, study,
     if change == "input":  # With the same size and time.
         old = (images / "a.tif").stat()
         save(images / "a.tif", 9)
-        os.utime(images / "a.tif", ns=(old.st_atime_ns, old.st_mtime_ns))
+        if os.name != "nt":  # Windows has no second time that would still show the change.
+            os.utime(images / "a.tif", ns=(old.st_atime_ns, old.st_mtime_ns))
     elif change == "labels":
         (out / "a_labels.tif").write_bytes(b"corrected")
     else:

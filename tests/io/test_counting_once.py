@@ -126,9 +126,9 @@ def test_copies_are_named(model, images, tmp_path):
     assert "a.tif and a copy.tif" in note
 
 
-def test_subfolders_are_named_or_taken(model, images):
+def test_subfolders_are_named_or_taken(model, images, link):
     save(images / "day 2" / "deep" / "a.tif", 5)
-    (images / "day 2" / "back").symlink_to(images)
+    link(images / "day 2" / "back", images)
     (images / "notes").mkdir()
     for _ in range(2):  # The second time, the results are a subfolder too.
         (note,) = nnseg.predict_files(model, images, images / "out").notes

@@ -162,9 +162,9 @@ def test_a_file_cut_short_is_refused(tmp_path_factory, suffix, share):
         read_image(path)
 
 
-@pytest.mark.parametrize(("link", "target"), [("a.png", "blob"), ("a", "b.png"), ("a", "blob")])
-def test_a_link_opens_whichever_name_has_a_suffix(tmp_path, link, target):
+@pytest.mark.parametrize(("name", "target"), [("a.png", "blob"), ("a", "b.png"), ("a", "blob")])
+def test_a_link_opens_whichever_name_has_a_suffix(tmp_path, link, name, target):
     PIL.Image.fromarray(RGB).save(tmp_path / target, "PNG")
-    (tmp_path / link).symlink_to(tmp_path / target)
-    image = read_image(tmp_path / link)
-    assert image.name == link and np.array_equal(image.levels[0], RGB)
+    link(tmp_path / name, tmp_path / target)
+    image = read_image(tmp_path / name)
+    assert image.name == name and np.array_equal(image.levels[0], RGB)

@@ -181,10 +181,10 @@ def test_nd2_has_a_pixel_size_only_if_it_was_calibrated(tmp_path, size, spacing)
     assert np.array_equal(image.levels[0], np.moveaxis(values, -1, 0))
 
 
-def test_nd2_in_colour_is_rgb_and_opens_through_a_link(tmp_path):
+def test_nd2_in_colour_is_rgb_and_opens_through_a_link(tmp_path, link):
     pytest.importorskip("nd2")
     write_nd2(tmp_path / "blob", values := noise(2, 20, 32, 3), ["Brightfield"], 0.5)
-    (tmp_path / "a.nd2").symlink_to(tmp_path / "blob")
+    link(tmp_path / "a.nd2", tmp_path / "blob")
     image = read_image(tmp_path / "a.nd2")
     assert (image.axes, image.name) == ("ZYXS", "a.nd2")
     assert np.array_equal(image.levels[0], values[..., ::-1])

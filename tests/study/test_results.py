@@ -1,5 +1,8 @@
 """A study's model, labels, approvals and tables."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import dask.array as da
 import numpy as np
 import pandas as pd
@@ -8,6 +11,7 @@ import tifffile
 
 import napari_nnseg as nnseg
 from napari_nnseg import Annotations, LabelClass, Shape
+from napari_nnseg.study.results import Results
 from tests.scenes import EVERY_METHOD, discs
 from tests.study.sections import CLASSES, CORRECTION, IMAGES, MARKS, SWAPPED
 
@@ -213,3 +217,16 @@ def test_approved_labels_cannot_be_given_other_pixels(study):
     tifffile.imwrite(study.file("b.tif"), IMAGES["c.tif"])
     with pytest.raises(ValueError, match="Reopen it first"):
         study.relink("b.tif")
+
+
+def test_a_training_that_waits_in_the_background_blocks_no_other(study):
+    waiting, go_on = threading.Event(), threading.Event()
+    held = Results(study.snapshot(), lambda _: waiting.set() or go_on.wait())
+    with ThreadPoolExecutor(2) as threads:
+        try:
+            first = threads.submit(lambda: held.model)
+            assert waiting.wait(60)
+            second = threads.submit(study.model).result(60)
+        finally:
+            go_on.set()
+    assert first.result().digest == second.digest

@@ -34,6 +34,12 @@ def test_a_menu_gives_the_position_that_is_picked(qtbot):
     assert dialogs.menu(parent, ["H&E", "H&E"]) == 1
 
 
+def test_the_name_that_is_offered_is_legal_on_windows(monkeypatch, tmp_path):
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda _, __, start, ___: (start, ""))
+    path = dialogs.file_to_save(None, "Save", {"TIFF": (".tif",)}, "a :: GFP/RFP?", tmp_path)
+    assert path == tmp_path / "a __ GFP_RFP_.tif"
+
+
 def test_a_suffix_is_added_and_then_nothing_is_replaced_unasked(monkeypatch, answer, tmp_path):
     typed = str(tmp_path / "slide 1.5"), "PNG (*.png)"
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: typed)

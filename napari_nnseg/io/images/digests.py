@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+from collections.abc import Callable
 from pathlib import Path
+
+from ..file_names import is_stray
 
 #: Past this, reading all of a file or folder only to recognise it takes too long.
 WHOLE_DIGEST_BYTES = 2**30
@@ -10,12 +13,11 @@ WHOLE_DIGEST_BYTES = 2**30
 _PIECES, _PIECE_BYTES = 256, 2**16
 
 
-def files_in(path: Path) -> list[tuple[str, Path]]:
+def files_in(path: Path, skip: Callable[[str], bool] = is_stray) -> list[tuple[str, Path]]:
     """Each file below a folder, by its path from there; or a file itself, with no name."""
     if not path.is_dir():
         return [("", path)]
-    # Finder and Explorer leave files of their own in any folder that is looked at.
-    inside = (each for each in path.rglob("*") if each.name not in (".DS_Store", "Thumbs.db"))
+    inside = (each for each in path.rglob("*") if not skip(each.name))
     return sorted((each.relative_to(path).as_posix(), each) for each in inside if each.is_file())
 
 
@@ -32,7 +34,7 @@ def stamp(path: Path) -> str:
     )
 
 
-def digest(path: Path, dated: bool = True) -> str:
+def digest(path: Path, dated: bool = True, skip: Callable[[str], bool] = is_stray) -> str:
     """Recognise a file or folder, under any name.
 
     Parameters
@@ -41,13 +43,15 @@ def digest(path: Path, dated: bool = True) -> str:
     dated : bool
         Past `WHOLE_DIGEST_BYTES`, go by sizes and dates, which no edit escapes but which a copy
         may change. Otherwise go by sizes and a sample of the content, which a copy keeps.
+    skip : callable
+        Whether a folder's file of this name is no part of it.
 
     Returns
     -------
     str
         For a file that is not that large, its SHA-256.
     """
-    files = [(name, file, file.stat()) for name, file in files_in(path)]
+    files = [(name, file, file.stat()) for name, file in files_in(path, skip)]
     if sum(status.st_size for _, _, status in files) <= WHOLE_DIGEST_BYTES:
         parts = [(name, _whole(file)) for name, file, _ in files]
         return digest_of(parts) if path.is_dir() else parts[0][1]

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TypeGuard
 
+from ..file_names import is_hidden
 from ..refusals import reading
 from .formats import IMAGE_SUFFIXES, is_image, is_zarr
 from .patterns import natural_order
@@ -29,8 +30,7 @@ def is_folder(path: object) -> TypeGuard[Path]:
 def listing(folder: Path) -> tuple[list[Path], list[Path]]:
     """The images and the other folders directly inside one, each in order of name."""
     with reading(folder, "a folder"):
-        # macOS leaves "._name.tif" beside each file on a shared drive.
-        inside = [each for each in folder.iterdir() if not each.name.startswith(".")]
+        inside = [each for each in folder.iterdir() if not is_hidden(each.name)]
     inside.sort(key=lambda each: natural_order(each.name))
     # An MRXS slide keeps its pixels in a folder of the same name.
     slides = {each.stem for each in inside if each.suffix.lower() == ".mrxs"}

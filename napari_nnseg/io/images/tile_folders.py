@@ -13,6 +13,7 @@ from ...pipeline.errors import message_for
 from ...pipeline.measuring.areas import class_areas
 from ...pipeline.model.model import Model
 from ...pipeline.tiling.tiles import in_parallel
+from ..file_names import composed
 from .finding import find_images
 from .folders import Paths, image_files, is_folder, listing
 
@@ -24,16 +25,16 @@ _CAVEATS = ("unfamiliar", "assumed_pixel_size_um")
 
 def class_folders(folder: Path) -> list[Path]:
     """The folders directly inside one, in order of name."""
-    return sorted(listing(folder)[1]) if is_folder(folder) else []
+    return sorted(listing(folder)[1], key=lambda each: each.name) if is_folder(folder) else []
 
 
 def tiles_by_class(folder: Path, file_pattern: str | None = None) -> list[tuple[Path, LabelClass]]:
     """Each subfolder's name is the class of the images in it."""
-    folders = class_folders(folder)
-    ids = ids_for_names(each.name for each in folders)
+    names = {each: composed(each.name) for each in class_folders(folder)}
+    ids = ids_for_names(names.values())
     return [
-        (file, default_class(ids[each.name], each.name))
-        for each in folders
+        (file, default_class(ids[name], name))
+        for each, name in names.items()
         for file in _tiles_in(each, file_pattern)
     ]
 

@@ -67,7 +67,8 @@ class DiskCache:
         for _, size, path in sorted(found, reverse=True):
             total += size
             if total > self.max_bytes - self._room:
-                path.unlink(missing_ok=True)
+                with suppress(OSError):  # Windows keeps a file that another process is reading.
+                    path.unlink()
 
 
 _caches: dict[tuple[Path, float], DiskCache] = {}

@@ -1,11 +1,9 @@
 """The folder that a batch fills: what is finished there, what may be replaced, and the summary."""
 
-import shutil
-import tempfile
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -18,9 +16,9 @@ from ...io.images.finding import ImageFiles
 from ...io.images.formats import located
 from ...io.results.label_files import read_labels
 from ...io.results.tables import write_table
-from ...pipeline.atomic import replacing, scratch_folder
+from ...pipeline.atomic import check_writable, move, scratch_folder
 from .job import Job, Outcome
-from .ledger import LEDGER_FOLDER, Ledger, Record, is_unchanged
+from .ledger import LEDGER_FOLDER, Ledger, Record, has_digest, is_unchanged
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -58,7 +56,7 @@ def locked(path: Path, progress: Progress | None) -> Iterator[None]:
     lock = FileLock(path / LEDGER_FOLDER / "lock", thread_local=False)
     try:
         (path / LEDGER_FOLDER).mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=path).close()
+        check_writable(path)
         lock.acquire(0)
     except Timeout:
         warnings.warn(f"Waiting for another batch in {path} to finish.", stacklevel=4)
@@ -108,7 +106,7 @@ class BatchFolder:
         wanted, record = self.job.files(stem), self.ledger.records.get(stem)
         known = record.files if record else {}
         present = {name for name in (*wanted, *known) if (self.path / name).exists()}
-        intact = {n for n in present & known.keys() if digest(self.path / n) == known[n][0]}
+        intact = {n for n in present & known.keys() if has_digest(self.path / n, known[n][0])}
         same_input = record is not None and is_unchanged(source, record)
         current = same_input and record is not None and record.recipe == recipe
         good = {n for n in intact if current and known[n][1] == wanted.get(n, known[n][1])}
@@ -156,7 +154,10 @@ class BatchFolder:
         return scratch_folder(self.ledger.home)
 
     def publish(self, task: Task, outcome: Outcome, drafts: Path) -> None:
-        """The record goes first, so that after a stop the next run sees which files are missing."""
+        """Old files go, then the record comes, then new files: after a stop, some are only missing.
+
+        An old file under a new record would be taken for one that the user has edited.
+        """
         wanted = self.job.files(task.stem)
         for name in wanted.keys() - task.replaceable:
             if (self.path / name).exists() and not self.overwrite:
@@ -177,12 +178,18 @@ class BatchFolder:
             self.job.corrections_digest(task.source) or "",
             bool(task.edited),
         )
-        for name in task.outdated:
-            shutil.move(self.path / name, drafts / name)
-        self.ledger.keep(task.stem, record)
-        for name in (name for name in wanted if name not in staying):
-            with replacing(self.path / name) as draft:
-                (drafts / name).rename(draft)
+        new = [name for name in wanted if name not in staying]
+        with ExitStack() as undo:  # If another program holds one of them, all stay.
+            for number, name in enumerate([*new, *task.outdated]):
+                if (old := self.path / name).is_dir() and (drafts / name).is_file():
+                    raise ValueError(f"{old} is a folder. Rename it, or choose another folder.")
+                if old.exists():
+                    move(old, drafts / str(number), old)
+                    undo.callback(move, drafts / str(number), old)
+            self.ledger.keep(task.stem, record)
+            undo.pop_all()
+        for name in new:
+            move(drafts / name, self.path / name)
 
     def summary(
         self, stems: Mapping[ImageFiles, str], unfinished: Mapping[Path, str]

@@ -3,14 +3,15 @@
 import json
 import os
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ...io.file_names import composed
 from ...io.images.digests import digest
 from ...io.images.finding import ImageFiles
 from ...io.images.formats import located
-from ...pipeline.atomic import replacing
+from ...pipeline.atomic import move, remove, replacing
 
 LEDGER_FOLDER = ".nnseg-batch"
 
@@ -51,7 +52,7 @@ class Ledger:
             with suppress(ValueError, TypeError):
                 record = Record(**json.loads(path.read_bytes()))
                 if record.files and all(Path(name).name == name for name in record.files):
-                    self.records[path.stem] = record
+                    self.records[path.stem] = _spelled_like(path.stem, record)
 
     def keep(self, stem: str, record: Record) -> None:
         """Save a record, in place of any that has its stem."""
@@ -61,7 +62,7 @@ class Ledger:
 
     def forget(self, stem: str) -> None:
         """Drop a record. Its files stay, and are the user's from now on."""
-        (self.home / f"{stem}.json").unlink()
+        remove(self.home / f"{stem}.json")
         del self.records[stem]
 
     def standing(self) -> dict[str, Record]:
@@ -81,7 +82,7 @@ class Ledger:
         try:
             return Path(os.path.relpath(located(source), self.folder)).as_posix()
         except ValueError:  # On another drive.
-            return str(source)
+            return located(source).as_posix()
 
     def wrote(self, path: Path) -> bool:
         """Whether a file that belongs to no one input is as a batch left it."""
@@ -92,12 +93,28 @@ class Ledger:
         """Both versions are noted first, so either is known if the run stops between the steps."""
         with replacing(self.home / f"{path.name}.digests") as note:
             note.write_text(" ".join(digest(each) for each in (path, draft) if each.exists()))
-        draft.replace(path)
+        move(draft, path)
+
+
+def _spelled_like(stem: str, record: Record) -> Record:
+    """A copy to or from macOS may have respelled the accents of all the files' names."""
+    start, files = composed(stem), {}
+    for name, about in record.files.items():
+        own = composed(name).startswith(start)
+        files[stem + composed(name).removeprefix(start) if own else name] = about
+    return replace(record, files=files)
 
 
 def result_files(folder: Path) -> set[str]:
     """The names of the files that batches wrote in a folder."""
     return {name for record in Ledger(folder).records.values() for name in record.files}
+
+
+def has_digest(path: Path, known: str) -> bool:
+    """Version 0.1 took a folder's other stray files for part of it."""
+    if digest(path) == known:
+        return True
+    return path.is_dir() and digest(path, skip={".DS_Store", "Thumbs.db"}.__contains__) == known
 
 
 def is_unchanged(image: ImageFiles, record: Record) -> bool:
@@ -106,4 +123,5 @@ def is_unchanged(image: ImageFiles, record: Record) -> bool:
         return True
     # Such a record knows only one file of an OME set, and was misread if the set has a companion.
     knows_one = not record.source_content and image.files[-1].suffix.lower() != ".ome"
-    return knows_one and len(image.files) > 1 and digest(image.path) == record.source_digest
+    read_otherwise = len(image.files) > 1 or image.path.is_dir()
+    return knows_one and read_otherwise and has_digest(image.path, record.source_digest)

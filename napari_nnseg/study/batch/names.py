@@ -1,6 +1,5 @@
 """Which files a batch takes, and what their results are called."""
 
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -9,6 +8,7 @@ from itertools import count
 from pathlib import Path
 
 from ...io.annotations.files import SHAPE_SUFFIXES
+from ...io.file_names import as_stored, folded, portable, respeller
 from ...io.images.digests import digest, digest_of
 from ...io.images.finding import Found, ImageFiles, find_images
 from ...io.images.folders import Paths
@@ -39,7 +39,10 @@ def annotations_for(image: Path | ImageFiles, folder: Path) -> Path:
     stems = dict.fromkeys(s for name in names for s in (name, Path(name).stem, split_name(name)[0]))
     suffixes = (*SHAPE_SUFFIXES, *IMAGE_SUFFIXES, ".ome.tif", ".ome.tiff", ".ome.zarr")
     named = (
-        folder / f"{stem}{case(s)}" for s in suffixes for stem in stems for case in (str, str.upper)
+        as_stored(folder, f"{stem}{case(s)}")
+        for s in suffixes
+        for stem in stems
+        for case in (str, str.upper)
     )
     found = (path for path in named if path.exists() and not any(map(path.samefile, files)))
     if (path := next(found, None)) is None:
@@ -57,23 +60,24 @@ def result_stems(
     stems = _earlier_stems(images, ledger)
     new = [image for image in images if image not in stems]
     files = (located(file) for image in images for file in image.files)
-    inputs = {_folded(each.name) for each in files if each.parent == ledger.folder}
-    taken = set(map(_folded, ledger.records))
-    wishes = Counter(_folded(stem) for image in new for stem in set(_telling_stems(image)))
+    inputs = {folded(each.name) for each in files if each.parent == ledger.folder}
+    taken = set(map(folded, ledger.records))
+    wishes = Counter(folded(stem) for image in new for stem in set(_telling_stems(image)))
     for image in new:
         stems[image] = next(
             stem
             for stem in _stems(image, wishes)
-            if _folded(stem) not in taken and inputs.isdisjoint(map(_folded, names(stem)))
+            if folded(stem) not in taken and inputs.isdisjoint(map(folded, names(stem)))
         )
-        taken.add(_folded(stems[image]))
+        taken.add(folded(stems[image]))
     return {image: stems[image] for image in images}
 
 
 def _earlier_stems(images: Sequence[ImageFiles], ledger: Ledger) -> dict[ImageFiles, str]:
     """An input that was renamed or moved keeps its results, or it would be counted twice."""
     by_path = {ledger.source_of(record): stem for stem, record in ledger.records.items()}
-    at_path = {each: stem for each in images if (stem := by_path.get(located(each.path)))}
+    respelled = respeller(by_path)
+    at_path = {e: stem for e in images if (stem := by_path.get(respelled(located(e.path))))}
     stems, readable = {}, []
     for image in images:
         with suppress(OSError):  # It is reported when its turn comes.
@@ -104,15 +108,10 @@ def _telling_stems(image: ImageFiles) -> list[str]:
     stem, kind, folder = image.stem, Path(image.name).suffix[1:], image.path.absolute().parent
     near = f"{folder.name}_{stem}"
     stems = stem, near, f"{stem}_{kind}", f"{folder.parent.name}_{near}", f"{near}_{kind}"
-    return [each.encode(errors="replace")[:_STEM_BYTES].decode(errors="ignore") for each in stems]
+    return [portable(each, _STEM_BYTES) for each in stems]
 
 
 def _stems(image: ImageFiles, wishes: Counter[str]) -> Iterator[str]:
     telling = _telling_stems(image)
-    yield from (stem for stem in telling if wishes[_folded(stem)] == 1)
+    yield from (stem for stem in telling if wishes[folded(stem)] == 1)
     yield from (f"{telling[0]}_{digest_of([image.path.absolute(), n])[:6]}" for n in count())
-
-
-def _folded(name: str) -> str:
-    """Windows and macOS take names that differ only in case for the same file."""
-    return unicodedata.normalize("NFC", name).casefold()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from napari import layers
 
+from ...io.file_names import folded
 from ...io.images.folders import listing
 from .source import split_channels
 
@@ -50,7 +51,7 @@ def owner_of(
 
 def _likeness(marks: str, image: str) -> tuple[int, bool] | None:
     """How many words the names begin with alike, and whether those are all of the image's."""
-    words, own = (re.findall(r"[^\W_]+", name.casefold()) for name in (marks, image))
+    words, own = (re.findall(r"[^\W_]+", folded(name)) for name in (marks, image))
     shared = len(list(takewhile(bool, map(str.__eq__, words, own[:-1]))))
     # Names that go on with other numbers, as section_1 and section_2, are of other images.
     following = (each[shared : shared + 1] for each in (words, own[:-1]))

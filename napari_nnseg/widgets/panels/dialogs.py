@@ -8,8 +8,12 @@ from qtpy.QtCore import Qt
 from qtpy.QtGui import QColor
 from qtpy.QtWidgets import QColorDialog, QFileDialog, QMenu, QMessageBox, QWidget
 
+from ...io.file_names import portable
+
 #: The suffixes of each kind of file, by what it is called.
 Kinds = Mapping[str, tuple[str, ...]]
+# Leaves room for a suffix within the 255 bytes of most file systems.
+_STEM_BYTES = 240
 
 
 def confirm(parent: QWidget, question: str) -> bool:
@@ -66,7 +70,7 @@ def file_to_save(
     """A path with one of the suffixes. If it exists, the user has agreed to replace it."""
     filters = _filters(kinds)
     # With its suffix, or the dialog would take what follows a dot in the stem for one.
-    name = stem.replace("/", " ") + next(iter(kinds.values()))[0]
+    name = portable(stem, _STEM_BYTES) + next(iter(kinds.values()))[0]
     start = Path(beside or history.get_save_history()[0], name)
     name, kind = QFileDialog.getSaveFileName(parent, title, str(start), ";;".join(filters))
     if not name:

@@ -76,7 +76,9 @@ def members(path: Path) -> list[Path]:
     beside = (
         each for each in path.parent.iterdir() if each.suffix == path.suffix and each.is_file()
     )
-    return sorted(each for each in beside if _dicom_series(each, stamp_of(each)) == series)
+    # By name, since paths sort otherwise on Windows, and the order enters a digest.
+    found = (each for each in beside if _dicom_series(each, stamp_of(each)) == series)
+    return sorted(found, key=lambda each: each.name)
 
 
 @lru_cache(2**14)  # Each slide of a folder asks about all its files.
