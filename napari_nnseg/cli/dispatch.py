@@ -9,17 +9,18 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .._version import __version__
 from ..pipeline.errors import is_expected, message_for
-from .terminal import complain
+from .terminal import complain, say
 
 #: Each is a module with ``add_arguments(parser, words)`` and ``run(arguments)``.
 COMMANDS = {
     "demo": "segment a sample and open it in napari",
     "segment": "learn from one image's annotations and write its labels",
     "train": "learn from images or from folders of tiles, and save a model",
+    "kinds": "have a model or a study sort its objects, by a threshold or by examples",
     "predict": "label files or folders with a model, and write a table of areas",
     "study": "keep images, marks and results together, and get one table and a report",
     "classify": "give each whole tile one class, in a table",
@@ -29,6 +30,10 @@ FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
 
 class Parser(argparse.ArgumentParser):
+    def print_help(self, file: Any = None) -> None:
+        """Help has Greek letters, which a pipe on Windows cannot encode."""
+        say(self.format_help().rstrip(), file)
+
     def error(self, message: str) -> NoReturn:
         self.exit(MISUSED, f"{self.prog}: {message.rstrip('.')}. See {self.prog} --help.\n")
 
