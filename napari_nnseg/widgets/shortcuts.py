@@ -5,6 +5,7 @@ from functools import partial
 from napari.utils.key_bindings import KeyCode, KeyMod
 
 from .keys import Actions, Keys
+from .undoing import redo, undo
 from .workspace import Workspace
 
 CLASS_KEYS = "123456789"
@@ -16,7 +17,7 @@ _REDO = KeyMod.CtrlCmd | KeyMod.Shift | KeyCode.KeyZ
 class Shortcuts:
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
-        undoing: Actions = {_UNDO: workspace.undo, _REDO: workspace.redo}
+        undoing: Actions = {_UNDO: partial(undo, workspace), _REDO: partial(redo, workspace)}
         # All nine, whatever the number of classes: napari's own 3 deletes the selected shapes.
         numbers: Actions = {key: partial(self._choose, at) for at, key in enumerate(CLASS_KEYS)}
         others: Actions = {"O": workspace.session.next_look, "C": workspace.correct}

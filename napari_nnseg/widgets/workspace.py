@@ -2,12 +2,11 @@
 
 import inspect
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import count
-from typing import Any, ClassVar
+from typing import ClassVar
 from weakref import WeakValueDictionary
 
-import numpy as np
 from napari import Viewer, layers
 from napari.utils.events import Event
 from psygnal import Signal
@@ -26,10 +25,10 @@ from ..study.results import training_of
 from ..study.study import Study
 from .gui_thread import dispatcher
 from .image_layers import ImageLayers
+from .layers.choosing import likely_image, likely_marks, uncover, users_layers
 from .layers.marks import MarkLayer
-from .layers.pairing import owner_of
-from .layers.shape_marks import ShapeMarks
-from .layers.source import OUTPUT, Source, set_visible
+from .layers.source import Source, set_visible
+from .removal import let_go, make_canvas_current
 from .session import Session
 
 # In milliseconds. Outlines are redrawn once the wheel rests, since hundreds take a moment.
@@ -74,7 +73,7 @@ class Workspace:
         events = viewer.layers.events
         # napari holds a lambda strongly and a method weakly: this lives as long as the viewer.
         events.inserted.connect(lambda: self.changed.emit())
-        events.removing.connect(self._before_removal)
+        events.removing.connect(lambda: make_canvas_current(self.viewer))
         events.removed.connect(self._on_removed)
         events.renamed.connect(lambda: self.changed.emit())
         self._zoom_timer = QTimer(singleShot=True, interval=_ZOOM_PAUSE)
@@ -90,19 +89,13 @@ class Workspace:
         return self.document if isinstance(self.document, Study) else None
 
     def images(self) -> list[layers.Layer]:
-        return self._layers(layers.Image)
-
-    def likely_image(self) -> layers.Image | None:
-        """The selected image, or else the top one that shows."""
-        images, active = self.images(), self.viewer.layers.selection.active
-        visible = [each for each in images if each.visible] or images or [None]
-        return active if active in images else visible[-1]
+        return users_layers(self.viewer, layers.Image)
 
     def source(self) -> Source | None:
         """The image that the user is working on, even if no dock has chosen one."""
         if self.current:
             return self.current.source
-        return None if (layer := self.likely_image()) is None else self.source_of(layer)
+        return None if (layer := likely_image(self.viewer)) is None else self.source_of(layer)
 
     def source_of(self, layer: layers.Image) -> Source:
         known = self.opened_as(layer)
@@ -127,7 +120,8 @@ class Workspace:
 
     def markable(self) -> list[layers.Layer]:
         taken = [e.marks.layer for e in self.opened if e.marks and e is not self.current]
-        return [each for each in self._layers(layers.Shapes, layers.Labels) if each not in taken]
+        drawn = users_layers(self.viewer, layers.Shapes, layers.Labels)
+        return [each for each in drawn if each not in taken]
 
     def required(self) -> ImageLayers:
         if self.current is None and self.study:
@@ -312,26 +306,6 @@ class Workspace:
 
         return call
 
-    def undo(self) -> None:
-        self._replay(self.document.undo)
-
-    def redo(self) -> None:
-        self._replay(self.document.redo)
-
-    def _replay(self, step: Callable[[], set[Part]]) -> None:
-        """Take the step, and go to the image that it changed."""
-        if self.marks and self.marks.drawing:
-            return
-        if self.current:
-            self.current.take_painting()
-        names = {part.image for part in step()} - {""}
-        if names and not (self.current and self.current.name in names):
-            known = [each for each in self.opened if each.name in names]
-            self.select(known[0].source.layer) if known else self.wanted.emit(min(names))
-
-    def _layers(self, *kinds: Any) -> list[layers.Layer]:
-        return [e for e in self.viewer.layers if isinstance(e, kinds) and OUTPUT not in e.metadata]
-
     def open(self, layer: layers.Image) -> ImageLayers:
         """Take an image into the document, without working on it."""
         source = Source(self.viewer, layer)
@@ -342,36 +316,15 @@ class Workspace:
         return self.opened[-1]
 
     def select_likely(self) -> None:
-        if not self.study and (layer := self.likely_image()) is not None:
+        if not self.study and (layer := likely_image(self.viewer)) is not None:
             self.select(layer)
 
     def _find_marks(self, image: ImageLayers) -> None:
-        """Use the top Shapes layer with classes between this image and the next, or a new one."""
-        found, free = None, self.markable()
-        for layer in self.viewer.layers[self.viewer.layers.index(image.source.layer) :]:
-            if layer in self.images() and layer not in image.source.channels:
-                break
-            if (
-                layer in free
-                and isinstance(layer, layers.Shapes)
-                and owner_of(layer, self.viewer.layers) in (None, image.source.layer)
-            ):
-                marks = ShapeMarks(layer)
-                found = layer if marks.ours or len(marks.legend) > 1 else found
-                marks.detach()
+        found = likely_marks(self.viewer, image.source, self.markable())
         self.new_marks() if found is None else self.use_marks(found)
 
     def _bring_forward(self, image: ImageLayers) -> None:
-        """Hide what would be mistaken for part of this image."""
-        own = image.source
-        low, high = own.layer.extent.world[:, -2:]
-        for layer in self.images():
-            other = layer.extent.world[:, -2:]
-            overlaps = np.all((other[0] < high) & (other[1] > low))
-            if layer in own.channels:
-                set_visible(layer, True)
-            elif overlaps:
-                set_visible(layer, False)
+        uncover(self.viewer, image.source)
         for each in self.opened:
             for layer in each.companions():
                 set_visible(layer, each is image)
@@ -386,14 +339,6 @@ class Workspace:
             drawn_by_user = bool(image.marks and not image.marks.ours)
             self.autosave.watch(image.name, dispatcher(), unsaved=drawn_by_user)
 
-    def _before_removal(self) -> None:
-        """napari frees a layer's textures in whichever OpenGL context is current.
-
-        After a repaint of the window that is Qt's own, and the next frame then crashes.
-        """
-        with suppress(AttributeError, RuntimeError):  # There is no window, or no longer.
-            self.viewer.window._qt_viewer.canvas.native.makeCurrent()
-
     def _on_removed(self, event: Event) -> None:
         layer = event.value
         for image in list(self.opened):
@@ -402,13 +347,7 @@ class Workspace:
                 self.opened.remove(image)
                 self.current = None if image is self.current else self.current
                 self.session.cancel()
-            elif image.marks and layer is image.marks.layer:
-                image.lose_marks_layer()
-            elif layer is image.within:
-                image.limit_to(None)
-            elif layer in image.source.channels:
-                image.source.channels.remove(layer)
-            else:
+            elif not let_go(image, layer):
                 continue
             self.edit()
         self.changed.emit()

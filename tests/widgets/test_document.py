@@ -7,6 +7,7 @@ from qtpy.QtCore import Qt
 from qtpy.QtTest import QTest
 
 import napari_nnseg as nnseg
+from napari_nnseg.widgets.undoing import undo
 from tests.scenes import discs
 from tests.widgets import driving as user
 
@@ -91,5 +92,5 @@ def test_shapes_drawn_before_the_dock_was_opened_are_saved_at_once(viewer, user_
     dock = user.dock_named(viewer)
     (file,) = user_data.rglob("marks.geojson")
     assert len(nnseg.read_annotations(file).shapes) == 4
-    dock.workspace.undo()
+    undo(dock.workspace)
     assert dock.shapes.value.nshapes == 4
