@@ -110,7 +110,7 @@ def test_a_correction_counts_in_a_batch_and_in_the_next(viewer, tmp_path):
     method = user.dock_named(viewer)
     user.draw(method)
     dock = user.dock_named(viewer, "Batch")
-    dock.update(images=str(folder), folder=str(tmp_path / "out"))
+    dock.update(images=f'"{folder}"', folder=str(tmp_path / "out"))  # As Explorer copies a path.
     for at in ((90, 5), (48, 100)):
         user.shown(method).paint(at, 2)
         user.click(dock, dock.run_button)

@@ -74,17 +74,17 @@ class BatchDock(Dock):
 
     def run(self) -> None:
         model, name = self._model()
-        if not (self.images.value.strip() and self.folder.value.strip()):
+        if not (_path_in(self.images) and _path_in(self.folder)):
             raise ValueError("Choose the images, and a folder to write to.")
         work = partial(
             predict_files,
             model,
-            list(self._files) or self.images.value.strip(),
-            self.folder.value.strip(),
+            list(self._files) or _path_in(self.images),
+            _path_in(self.folder),
             model_name=name,
             axes=self.axes.value.strip() or None,
-            within=self.within.value.strip() or None,
-            regions=self.regions.value.strip() or None,
+            within=_path_in(self.within) or None,
+            regions=_path_in(self.regions) or None,
             subfolders=self.subfolders.value,
             file_pattern=self.file_pattern.value.strip() or None,
             corrections=self._corrections(),
@@ -112,7 +112,7 @@ class BatchDock(Dock):
         return {file: drawn for name, file, drawn in found if drawn.shapes or name in undone}
 
     def _model(self) -> tuple[Model, str]:
-        if path := self.model.value.strip():
+        if path := _path_in(self.model):
             return load(path), Path(path).name
         if (model := self.session.model) is None:
             raise ValueError(
@@ -152,3 +152,8 @@ class BatchDock(Dock):
 
     def _text_box(self, name: str, placeholder: str, tooltip: str) -> None:
         self.field(name, LineEdit(tooltip=tooltip)).native.setPlaceholderText(placeholder)
+
+
+def _path_in(box: LineEdit) -> str:
+    """Explorer's "Copy as path" puts quotes around it."""
+    return box.value.strip().strip('"')
