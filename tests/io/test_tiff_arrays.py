@@ -84,7 +84,7 @@ def test_a_file_that_was_replaced_or_removed_is_not_misread(slide):
     with pytest.raises(ValueError, match="changed since"):
         level[:10, :10]
     slide.unlink()
-    with pytest.raises(ValueError, match="No such file"):
+    with pytest.raises(ValueError, match="Check the path"):
         level[:10, :10]
 
 

@@ -140,7 +140,7 @@ def test_a_pickle_is_not_run(tmp_path):
 
 
 def test_missing_files_and_folders_are_named(tmp_path):
-    with pytest.raises(ValueError, match="No such file"):
+    with pytest.raises(ValueError, match="Check the path"):
         nnseg.load(tmp_path / "absent.nnseg")
     with pytest.raises(ValueError, match="Cannot write in"):
         trained("cpn").save(tmp_path / "absent" / "model.nnseg")

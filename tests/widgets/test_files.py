@@ -39,7 +39,7 @@ def press(answer):
 def test_a_loaded_model_keeps_its_own_settings(viewer, press, tmp_path):
     dock = user.started(viewer)
     dock.controls.widgets["window"].value = 15
-    expected, path = user.labels(user.settle(dock)), tmp_path / "a <b>.nnseg"
+    expected, path = user.labels(user.settle(dock)), tmp_path / "a & b.nnseg"
     press(dock, "save_model", path)
     np.testing.assert_array_equal(nnseg.load(path).predict(IMAGE), expected)
     press(dock, "open_model", path)

@@ -156,7 +156,7 @@ napari.run()
 @pytest.mark.parametrize("state", ["open", "closed"])
 def test_approvals_that_are_under_way_when_napari_quits_are_recorded(study, state, pytestconfig):
     command = [sys.executable, "-c", QUITTER, study.path, state]
-    subprocess.run(command, check=True, cwd=pytestconfig.rootpath, timeout=240)
+    subprocess.run(command, check=True, cwd=pytestconfig.rootpath, env=os.environ, timeout=240)
     assert nnseg.Study(study.path).approved() == ["a.tif", "b.tif"]
 
 
