@@ -200,16 +200,16 @@ class Method(ABC):
         Returns
         -------
         Separation or None
-            In the blocks' pixels. A method that gives one also gives `relief`.
+            In the blocks' pixels. A method that gives one has `labels_and_relief`.
         """
         return None
 
-    def relief(self, block: Block) -> Floats:
-        """The depth of each inner pixel within its object, from 0 at the edge to 1.
+    def labels_and_relief(self, block: Block) -> tuple[Integers, Floats]:
+        """`labels`, and each pixel's depth within its object, from 0 at the edge to 1.
 
         Returns
         -------
-        ndarray of shape (rows, columns)
+        labels, relief : ndarray of shape (rows, columns)
         """
         raise NotImplementedError
 

@@ -28,6 +28,15 @@ def at_centres(ids):
     return ids[tuple(CENTRES.T)]
 
 
+def areas_of(mask, relief, doubt=0.0, **rules):
+    guides = np.float32([relief, np.broadcast_to(doubt, mask.shape)])
+    return [
+        each
+        for each in np.bincount(Separation(**rules).parts(mask, guides, (1, 1)).ravel())[1:]
+        if each
+    ]
+
+
 def test_touching_nuclei_are_cut_apart_and_sized(model):
     ids = model.predict(field(), output="objects")
     assert ndimage.label(model.predict(field()) == 2)[1] == len(CENTRES) / 2
@@ -109,10 +118,45 @@ def test_long_cells_between_membranes_stay_whole():
 
 
 def test_a_dark_line_is_a_reason_to_cut():
-    mask, relief = np.pad(np.ones((20, 40), bool), 3), np.ones((26, 46), np.float32)
-    assert len(np.unique(Separation(28).parts(mask, relief, (1, 1)))) == 2
+    mask, relief = np.pad(np.ones((20, 40), bool), 3), np.ones((26, 46))
+    assert len(areas_of(mask, relief, diameter=28)) == 1
     relief[:, 22:24] = 0.3
-    assert len(np.unique(Separation(28).parts(mask, relief, (1, 1)))) == 3
+    assert len(areas_of(mask, relief, diameter=28)) == 2
+
+
+def test_a_bright_object_is_not_enlarged_by_its_glow():
+    dim, bright = (discs((60, 120), [(30, x)], 12) for x in (30, 90))
+    relief = ndimage.gaussian_filter(0.8 * dim + 6.0 * bright, 2.5)
+    mask = relief > 0.4
+    assert mask[:, 60:].sum() > 1.6 * mask[:, :60].sum()
+    own, glowing = areas_of(mask, relief, diameter=24)
+    assert own == pytest.approx(dim.sum(), rel=0.1) and glowing < 0.88 * mask[:, 60:].sum()
+
+
+def test_a_bright_spot_takes_nothing_from_its_object():
+    mask = discs((60, 60), [(30, 30)], 15)
+    relief = 0.7 * mask + 5 * discs(mask.shape, [(30, 40)], 2)
+    assert areas_of(mask, relief, diameter=30) == pytest.approx([mask.sum()], rel=0.03)
+
+
+def test_only_what_is_both_small_and_unsure_is_a_speck():
+    large, small = discs((40, 80), [(20, 20)], 10), discs((40, 80), [(20, 60)], 6)
+    mask, rules = large | small, {"diameter": 20, "usual_doubt": 0.1}
+    assert areas_of(mask, mask, 0.1, **rules) == [large.sum(), small.sum()]
+    assert areas_of(mask, mask, 0.4, **rules) == [large.sum()]
+
+
+def test_a_small_piece_counts_where_the_image_cuts_it_off():
+    mask = np.zeros((40, 40), bool)
+    mask[:4, 5:13] = mask[20:24, 20:28] = True
+    assert areas_of(mask, mask, diameter=20) == [32]
+
+
+def test_a_small_painted_object_counts_whatever_the_model_says():
+    model = nnseg.train(field(), MARKS, objects="nucleus")
+    painted = Annotations([Shape.rectangle(180, 40, 9, 9, 2)], MARKS.classes)
+    table = nnseg.measure_objects(corrected(model.on(field()).result(), painted))
+    assert len(table) == len(CENTRES) + 1
 
 
 def test_size_and_splitting_are_adjustable(model):

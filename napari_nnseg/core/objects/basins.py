@@ -36,27 +36,27 @@ class Basins(NamedTuple):
 def basins_of(mask: Mask, height: Floats) -> Basins:
     """Send each pixel of a mask uphill. ``height`` has a value for each, in reading order."""
     framed = np.pad(mask, 1)
-    at, own = np.flatnonzero(framed), np.arange(len(height), dtype=np.int32)
-    index = np.full(framed.size, -1, np.int32)
-    index[at] = own
-    # The index -1 finds the value that is appended.
-    heights, best, uphill = np.append(height, np.float32(-np.inf)), height, own
-    following = [index[at + stride] for stride in framed.strides]
-    preceding = [index[at - stride] for stride in framed.strides]
+    at, strides = np.flatnonzero(framed), framed.strides
+    heights = np.full(framed.size, -np.inf, np.float32)
+    heights[at] = best = height
     # On a plateau pixels run to the first of them, never in a circle.
-    for neighbours, beats in ((following, np.greater), (preceding, np.greater_equal)):
-        for other in neighbours:
-            values = heights[other]
-            uphill, best = np.where(beats(values, best), other, uphill), np.maximum(values, best)
-    while not np.array_equal(further := uphill[uphill], uphill):
+    moves, way = np.array([0, *strides, *(-each for each in strides)]), np.zeros(len(at), np.uint8)
+    for number, move in enumerate(moves[1:], start=1):
+        values = heights.take(at + move)
+        higher = values > best if move > 0 else values >= best
+        way, best = np.maximum(way, higher * np.uint8(number)), np.maximum(values, best)
+    index = np.full(framed.size, -1, np.int32)
+    index[at] = np.arange(len(at), dtype=np.int32)
+    uphill = index.take(at + moves.take(way)).astype(np.intp)
+    while not np.array_equal(further := uphill.take(uphill), uphill):
         uphill = further
-    members = (np.cumsum(uphill == own) - 1)[uphill]
+    members = (np.cumsum(way == 0) - 1).take(uphill)
     pairs = []
-    for other in following:
-        one = np.flatnonzero((other >= 0) & (members != members[other]))
+    for stride in strides:
+        other = index.take(at + stride)
+        one = np.flatnonzero((other >= 0) & (members != members.take(other)))
         pairs.append(np.stack([one, other[one]]))
-    places = np.array(np.unravel_index(at, framed.shape)) - 1
-    return Basins(places, members, np.concatenate(pairs, axis=1))
+    return Basins(np.array(np.nonzero(mask)), members, np.concatenate(pairs, axis=1))
 
 
 class Borders(NamedTuple):

@@ -1,7 +1,12 @@
 """All that a model holds about objects."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
+from ..blocks import Block, Floats, Integers
+from ..method import Method
 from .kinds import Kinds
 from .separation import Separation
 from .sizing import Contrast
@@ -42,6 +47,28 @@ class ObjectRecipe:
     def ids(self) -> list[int]:
         """Of the classes."""
         return [each.id for each in self.classes]
+
+    def guided(self, fitted: Method, ids: Sequence[int], block: Block) -> tuple[Integers, Floats]:
+        """Labels, and each class's relief and doubt, in one pass.
+
+        ``ids`` are those of the method's classes.
+
+        Returns
+        -------
+        labels : ndarray of shape (rows, columns)
+        guides : ndarray of shape (classes of objects, 2, rows, columns)
+        """
+        guides = np.zeros((len(self.classes), 2, *block.shape), np.float32)
+        if not all(each.contrast for each in self.classes):
+            labels, guides[:, 0] = fitted.labels_and_relief(block)
+            return labels, guides
+        labels, probabilities = fitted.classify(block)
+        for each, (relief, doubt) in zip(self.classes, guides, strict=True):
+            assert each.contrast
+            relief[:], number = each.contrast.relief(block.padded(0)), ids.index(each.id) + 1
+            # Where the method found another class, only a correction can have put this one.
+            doubt[:] = (1 - probabilities[number - 1]) * (labels == number)
+        return labels, guides
 
     def separations(self, zoom: float = 1.0) -> list[Separation]:
         """Each class's, as adjusted, for an image with ``zoom`` times as many pixels each way."""

@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..blocks import Array, Floats, Integers, Mask
+from ..features.pyramid import aligned, doubled, pooled
 from .basins import Borders, Doubles, basins_of, merged
 
 
@@ -29,6 +30,16 @@ class Separation:
         An object whose relief never reaches this is left out.
     smallest, hole : float
         Shares of a typical object: the least that is kept, and the largest hole that is filled.
+    at_edge : float
+        The share of ``smallest`` that holds for an object that the image's edge cuts.
+    usual_doubt, doubt_weight, surely_kept : float
+        Where an object's mean doubt passes the usual, ``smallest`` grows by the exponential of the
+        weight times the difference; but not past the last, a share of a typical object.
+    halo, halo_reach, spot : float
+        An object ends where the relief falls below 1 and below that share of the highest within
+        that many diameters. Spots with a radius under the last do not count.
+    cells_across : float
+        Halo and depth are worked out on the coarsest level that has this many in a diameter.
     smoothing : float
         The sigma of the blur of depth and relief, as a share of the diameter.
     floor, excess_limit : float
@@ -47,27 +58,44 @@ class Separation:
     smoothing: float = 0.05
     floor: float = 0.2
     excess_limit: float = 0.15
+    at_edge: float = 0.3
+    # By default no doubt is unusual.
+    usual_doubt: float = 1.0
+    doubt_weight: float = 15.0
+    surely_kept: float = 0.7
+    halo: float = 0.5
+    halo_reach: float = 0.25
+    spot: float = 0.15
+    cells_across: float = 10.0
 
     def __post_init__(self) -> None:
-        if not (self.diameter > 0 and self.floor > 0 and 0 <= self.smoothing <= 1):
-            raise ValueError("its objects' diameter, floor or smoothing is out of range")
+        shares = self.smoothing, self.halo_reach, self.spot
+        if not (
+            self.diameter > 0
+            and self.floor > 0
+            and self.cells_across >= 1
+            and all(0 <= each <= 1 for each in shares)
+        ):
+            raise ValueError("its objects' diameter, floor or a share of it is out of range")
 
     def irregular(self) -> Self:
         """For objects of any shape and size, such as cells between membranes."""
-        return replace(
-            self, threshold=0.7 if self.learned else 1.6, excess=0.0, size=0.0, smallest=0.1
-        )
+        shapeless = replace(self, excess=0.0, size=0.0, halo=0.0)
+        if self.learned:  # The small ones among them never get deep.
+            return replace(shapeless, threshold=0.7, least_peak=0.7 * self.least_peak)
+        return replace(shapeless, threshold=1.6, smallest=0.1)
 
     def parts(
-        self, mask: Mask, relief: Floats, steps: Sequence[float], free: Mask | None = None
+        self, mask: Mask, guides: Floats, steps: Sequence[float], free: Mask | None = None
     ) -> Integers:
         """Cut a mask.
 
         Parameters
         ----------
         mask : ndarray of shape (rows, columns) or (planes, rows, columns)
-        relief : ndarray
-            Shaped alike: about 1 within objects, and 0 between them.
+        guides : ndarray of shape (2, rows, columns) or (planes, 2, rows, columns)
+            The relief, which is about 1 within objects and 0 between them; and the doubt, which
+            is the probability of the other classes.
         steps : sequence of float
             The distance between neighbours along each axis, in the diameter's unit.
         free : ndarray, optional
@@ -85,13 +113,17 @@ class Separation:
         planes = 1.0 if mask.ndim == 2 else np.clip(self.diameter / steps[0] * 2 / 3, 1, len(mask))
         # A stack's planes often lie further apart than it says, so limits count on few of them.
         sure = area * min(planes, 3)
-        holes = _holes(mask, self.hole * sure)
-        mask = mask | (holes if free is None else holes & free)
-        level = np.log(self._blurred(relief, steps)[mask].clip(0) + np.float32(self.floor))
+        relief, doubt = np.moveaxis(guides, -3, 0)
+        smooth = self._blurred(relief, steps)
+        filled = _filled(mask & ~self._halo(relief, smooth), ~mask, self.hole * sure)
+        mask = filled if free is None else filled & (mask | free)
+        if not mask.any():
+            return numbers
+        level = np.log(smooth[mask].clip(0) + np.float32(self.floor))
         if self.learned and mask.ndim == 2:
             height = profile = level
         else:  # What was learned from planes says nothing of necks along Z.
-            depth = np.log(self._blurred(depth_in(mask, steps), steps)[mask] + np.float32(0.5))
+            depth = np.log(self._depth(mask, steps)[mask] + np.float32(0.5))
             height, profile = depth + 2 * level, depth + level * self.learned
 
         def cost(borders: Borders) -> Doubles:
@@ -100,12 +132,57 @@ class Separation:
             reason += self.size * np.log(borders.pixels / (area * planes)) - self.threshold
             return np.where(borders.smaller < self.smallest * sure, reason.clip(max=-1e-9), reason)
 
-        parts = merged(basins_of(mask, height), profile, level, cost)
-        kept = np.bincount(parts) >= self.smallest * sure
+        basins = basins_of(mask, height)
+        parts = merged(basins, profile, level, cost)
+        rows, columns = basins.places[-2:]
+        on_edge = np.isin(rows, (0, mask.shape[-2] - 1)) | np.isin(columns, (0, mask.shape[-1] - 1))
+        kept = np.bincount(parts) >= self._least_sizes(parts, doubt[mask], on_edge) * sure
         if self.least_peak:
             kept &= np.bincount(parts, relief[mask] > self.least_peak) > 0
         numbers[mask] = (parts + 1) * kept[parts]
         return numbers
+
+    def _least_sizes(self, parts: Integers, doubt: Floats, on_edge: Mask) -> Doubles:
+        """For each part, as a share of a typical object. Specks of stain are small and unsure."""
+        unusual = np.bincount(parts, doubt) / np.bincount(parts).clip(1) - self.usual_doubt
+        least = self.smallest * np.exp(self.doubt_weight * unusual.clip(0))
+        cut_off = np.bincount(parts, on_edge) > 0
+        return least.clip(max=self.surely_kept) * np.where(cut_off, self.at_edge, 1)
+
+    def _halo(self, relief: Floats, smooth: Floats) -> Mask:
+        """The glow around a bright object, which would enlarge it and join it to its neighbours."""
+        from scipy import ndimage
+
+        if not self.halo:
+            return np.zeros(relief.shape, bool)
+        spot, reach = (
+            round(share * self.diameter / 2**self._level) for share in (self.spot, self.halo_reach)
+        )
+        # A bright spot within an object must not make the rest of it look like a halo.
+        bodies = ndimage.minimum_filter(self._coarse(smooth), 2 * spot + 1, axes=(-2, -1))
+        nearby = ndimage.maximum_filter(bodies, 2 * (spot + reach) + 1, axes=(-2, -1))
+        least = self._fine(np.minimum(np.float32(self.halo) * nearby, 1), relief.shape)
+        # Noise alone must not take a pixel, nor the blur a corner.
+        return np.maximum(relief, smooth) < least
+
+    def _depth(self, mask: Mask, steps: Sequence[float]) -> Floats:
+        """The blurred distance from the mask's edge."""
+        inside = self._coarse(mask.astype(np.float32)) > 0.9
+        wider = [*steps[:-2], *(step * 2**self._level for step in steps[-2:])]
+        depth = self._blurred(depth_in(inside, wider), wider)
+        return self._fine(depth, mask.shape)
+
+    @property
+    def _level(self) -> int:
+        return max(int(math.log2(self.diameter / self.cells_across)), 0)
+
+    def _coarse(self, values: Floats) -> Floats:
+        planes = aligned(values.reshape(-1, *values.shape[-2:]), 2**self._level)
+        return pooled(planes, self._level)[np.s_[:] if values.ndim == 3 else 0]
+
+    def _fine(self, values: Floats, shape: tuple[int, ...]) -> Floats:
+        planes = doubled(values.reshape(-1, *values.shape[-2:]), self._level)
+        return planes[:, : shape[-2], : shape[-1]].reshape(shape)
 
     def _blurred(self, values: Array, steps: Sequence[float]) -> Floats:
         from scipy import ndimage
@@ -121,9 +198,9 @@ def depth_in(mask: Mask, steps: Sequence[float] | None = None) -> Doubles:
     return np.ones(mask.shape) if mask.all() else ndimage.distance_transform_edt(mask, steps)
 
 
-def _holes(mask: Mask, limit: float) -> Mask:
+def _filled(mask: Mask, outside: Mask, limit: float) -> Mask:
+    """With each gap that holds fewer than ``limit`` pixels of ``outside``."""
     from scipy import ndimage
 
-    gaps = ndimage.label(~mask)[0]
-    small = np.bincount(gaps.ravel()) < limit
-    return small[gaps]
+    gaps, count = ndimage.label(~mask)
+    return (np.bincount(gaps[outside], minlength=count + 1) < limit)[gaps]

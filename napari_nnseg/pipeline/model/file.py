@@ -128,10 +128,6 @@ def _try_out(recipe: Recipe) -> None:
     if objects := recipe.objects:
         if not objects.ids or not set(objects.ids) <= set(recipe.ids):
             raise ValueError("its objects are of no class")
-        for each in objects.classes:
-            if each.contrast:
-                each.contrast.relief(pixels)
-            else:
-                recipe.fitted.relief(Block(pixels, whole(pixels.shape)))
+        objects.guided(recipe.fitted, recipe.ids, Block(pixels, whole(pixels.shape)))
     if recipe.familiarity:
         recipe.familiarity.novelty(pixels[: len(recipe.preprocessing.scale.offset)], whole((4, 4)))

@@ -35,6 +35,8 @@ ONE_PASS = {
     PROBABILITIES: OutputKind.PER_CLASS,
     UNCERTAINTY: OutputKind.MAP,
 }
+# Computed like an output, but only for cutting objects.
+_GUIDES = "guides for cuts"
 # Files are written in pieces of 512² with all their planes. This keeps one within a gigabyte.
 _MAX_PIECE_VALUES = 2**28
 
@@ -275,28 +277,25 @@ class Prediction:
         return results
 
     def relief(self, tile: Tile) -> Floats:
-        """What guides the cuts between objects: about 1 within them, and 0 between.
+        """What guides the cuts between objects, as `Separation.parts` takes it.
 
         Returns
         -------
-        ndarray of shape (classes of objects, rows, columns)
+        ndarray of shape (classes of objects, 2, rows, columns)
         """
-        classes, shape = (
-            self.model.objects.classes if self.model.objects else (),
-            self.reader.grid.shape,
-        )
-        window = rescaled(tile.window, self.plane_shape, shape)
-        learned = not all(each.contrast for each in classes)
-        outer = self.block_window(tile.window) if learned else window
-        pixels = self.reader.pixels(self.reader.read(tile.plane, outer), self.scale)
-        block = Block(pixels, relative(window, outer), cache=self.cache)
-        if learned:
-            planes = np.stack([self.model.fitted.relief(block)] * len(classes))
-        else:
-            planes = np.stack([c.contrast.relief(pixels) for c in classes if c.contrast])
-        if shape == self.plane_shape:
-            return planes
-        return under(planes, tile.window, self.plane_shape, window, shape)
+        return self.guided(tile)[1]
+
+    def guided(self, tile: Tile) -> tuple[Array, Floats]:
+        """Labels as `compute` gives them, and what guides the cuts between objects, in one pass.
+
+        Returns
+        -------
+        labels : ndarray of shape (1, rows, columns)
+        guides : ndarray of shape (classes of objects, 2, rows, columns)
+            For each class, as `Separation.parts` takes them.
+        """
+        labels, guides = self.compute_together(tile, [LABELS, _GUIDES])
+        return labels, guides.reshape(-1, 2, *guides.shape[1:])
 
     def _compute(self, tile: Tile, outputs: Sequence[str]) -> list[Array]:
         shape = self.reader.grid.shape
@@ -311,7 +310,10 @@ class Prediction:
         if UNCERTAINTY in found and (familiarity := self.model.familiarity):
             novel = novelty(familiarity, self.reader, self.scale, Tile(tile.plane, window))
             found[UNCERTAINTY] = np.maximum(found[UNCERTAINTY], novel)
-        results = [self._laid_out(found[name], self.layout(name)) for name in outputs]
+        results = [
+            found[name] if name == _GUIDES else self._laid_out(found[name], self.layout(name))
+            for name in outputs
+        ]
         if stack.missing is not None:
             results = [values * ~stack.missing[inner] for values in results]
         if shape != self.plane_shape:
@@ -326,12 +328,23 @@ class Prediction:
         return results
 
     def _blank(self, tile: Tile, outputs: Sequence[str]) -> list[Array]:
-        layouts = map(self.layout, outputs)
-        return [np.zeros((each.depth, *shape_of(tile.window)), each.dtype) for each in layouts]
+        return [
+            np.zeros((depth, *shape_of(tile.window)), dtype)
+            for depth, dtype in map(self._form, outputs)
+        ]
+
+    def _form(self, output: str) -> tuple[int, np.dtype]:
+        if output == _GUIDES and self.model.objects:
+            return 2 * len(self.model.objects.classes), np.dtype("f4")
+        layout = self.layout(output)
+        return layout.depth, layout.dtype
 
     def _outputs(self, block: Block, outputs: Sequence[str]) -> dict[str, Array]:
         fitted, found = self.model.fitted, dict[str, Array]()
-        if PROBABILITIES in outputs or (UNCERTAINTY in outputs and not fitted.crisp):
+        if _GUIDES in outputs and (objects := self.model.objects):
+            found[LABELS], guides = objects.guided(fitted, self.model.ids, block)
+            found[_GUIDES] = guides.reshape(-1, *block.shape)
+        elif PROBABILITIES in outputs or (UNCERTAINTY in outputs and not fitted.crisp):
             found[LABELS], found[PROBABILITIES] = fitted.classify(block)
         elif LABELS in outputs or OBJECTS in outputs:
             found[LABELS] = fitted.labels(block)

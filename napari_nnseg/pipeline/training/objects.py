@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...core.blocks import TrainingSet
+from ...core.blocks import Floats, Mask, TrainingSet
 from ...core.method import Progress
 from ...core.objects.recipe import ObjectClass, ObjectRecipe
 from ...core.objects.separation import Separation
@@ -14,11 +14,14 @@ from ...core.objects.sizing import Contrast, separation_for
 from ...data.image import Image
 from ...data.windows import Plane, Tile
 from ..model.model import Model
+from ..prediction.prediction import LABELS, PROBABILITIES
 from ..tiling.tiles import in_parallel
 from .crops import RawCrop
 
 # Objects are sized in up to this many squares, of the first side that is wide enough for several.
 _PLACES, _SIDES, _OBJECTS_ACROSS = 3, (512, 1536), 6
+# An object's mean doubt takes in its rim, so it lies about this far above the median pixel's.
+_RIM_DOUBT = 0.06
 
 
 class Place(NamedTuple):
@@ -62,8 +65,8 @@ def with_objects(
 def _sized(model: Model, id: int, places: Sequence[Place], check: Progress) -> Separation:
     from scipy import ndimage
 
-    def mask(job: tuple[Place, int]) -> np.ndarray:
-        """On the method's grid, which all images share."""
+    def labelled(job: tuple[Place, int]) -> tuple[Mask, Floats]:
+        """The class on the method's grid, which all images share; and its pixels' probabilities."""
         (image, plane, centre), side = job
         prediction = model.on(image)
         zoom = prediction.plane_shape[0] / prediction.reader.grid.shape[0]
@@ -75,12 +78,18 @@ def _sized(model: Model, id: int, places: Sequence[Place], check: Progress) -> S
             )
             for at, size in zip(centre, prediction.plane_shape, strict=True)
         )
-        found = prediction.compute(Tile(plane, (rows, columns)))[0] == id
-        return found if zoom == 1 else ndimage.zoom(found, 1 / zoom, order=0, mode="nearest")
+        tile = Tile(plane, (rows, columns))
+        labels, probabilities = prediction.compute_together(tile, [LABELS, PROBABILITIES])
+        found = labels[0] == id
+        mask = found if zoom == 1 else ndimage.zoom(found, 1 / zoom, order=0, mode="nearest")
+        return mask, probabilities[[each.id for each in model.classes].index(id)][found]
 
     for side in _SIDES:
         check(1.0)
-        separation = separation_for(list(in_parallel(mask, [(place, side) for place in places])))
+        masks, sure = zip(*in_parallel(labelled, [(place, side) for place in places]), strict=True)
+        separation = separation_for(masks)
         if separation.diameter * _OBJECTS_ACROSS < side:
             break
+    if len(pooled := np.concatenate(sure)):
+        separation = replace(separation, usual_doubt=1 - float(np.median(pooled)) + _RIM_DOUBT)
     return replace(separation, diameter=separation.diameter * model.preprocessing.downsample)

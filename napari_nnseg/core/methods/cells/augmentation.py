@@ -1,6 +1,7 @@
 """Many examples from a few outlines: patches that are turned, stretched, relit and crowded."""
 
 from collections.abc import Collection, Sequence
+from copy import deepcopy
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from .outlines import RIM, Targets
 SIDE = 64
 _PATCHES = 160
 # Of the patches, this share is centred on objects, and this share gets further ones pasted in.
-_ON_OBJECTS, _CROWDED = 0.8, 0.5
+_ON_OBJECTS, _CROWDED = 0.8, 0.8
 # The logarithms of size, of one axis against the other and of contrast vary by up to this much.
 _SIZE, _STRETCH, _GAIN = 0.3, 0.15, 0.35
 _BRIGHTNESS = 0.01
@@ -98,22 +99,29 @@ def _grids(count: int, step: int, rng: np.random.Generator) -> Floats:
 
 def _crowd(patches: Patches, inside: np.ndarray, radius: float, rng: np.random.Generator) -> None:
     """Paste objects against others, since those that users outline mostly lie free."""
-    from scipy import ndimage
-
-    sources, masks = [each.copy() for each in patches], inside.copy()
-    for at in np.arange(round(_CROWDED * len(masks))).repeat(2):
-        other, angle = rng.integers(len(masks)), rng.uniform(0, 2 * np.pi)
-        shift = np.array([np.cos(angle), np.sin(angle)]) * radius * rng.uniform(*_DISTANCES)
-        mask, squares, classes, depth = (
-            np.roll(each[..., other, :, :], shift.round().astype(int), (-2, -1))
-            for each in (masks, *sources)
-        )
-        if not mask.any() or (mask & inside[at]).sum() > _OVERLAP * min(
-            mask.sum(), inside[at].sum()
-        ):
+    sources, masks = deepcopy(patches), inside.copy()
+    # An edge is soft over about two squares.
+    opacities = (0.5 + 0.6 * radius * sources.depth).clip(0, 1)
+    targets = np.arange(round(_CROWDED * len(masks))).repeat(2)
+    others, angles = (
+        rng.integers(len(masks), size=len(targets)),
+        rng.uniform(0, 2 * np.pi, len(targets)),
+    )
+    shifts = np.array([np.cos(angles), np.sin(angles)]) * rng.uniform(*_DISTANCES, len(targets))
+    steps = (shifts.T * radius).round().clip(-SIDE // 2, SIDE // 2).astype(int).tolist()
+    for target, other, (down, right) in zip(targets, others, steps, strict=True):
+        here = int(target), _overlap(down), _overlap(right)
+        there = int(other), _overlap(-down), _overlap(-right)
+        mask, own = masks[there], inside[here]
+        shared, *sizes = map(np.count_nonzero, (mask & own, mask, inside[target]))
+        if not sizes[0] or shared > _OVERLAP * min(sizes):
             continue
-        opacity = ndimage.gaussian_filter(mask.astype(np.float32), 0.6)
-        patches.squares[:, at] += opacity * (squares - patches.squares[:, at])
-        gap = (ndimage.distance_transform_edt(~mask) - 0.5) / radius
-        patches.depth[at] = np.where(mask, depth, np.minimum(patches.depth[at], gap))
-        patches.classes[at][mask], inside[at][mask] = classes[mask], True
+        squares, depth = patches.squares[:, *here], sources.depth[there]
+        squares += opacities[there] * (sources.squares[:, *there] - squares)
+        patches.depth[here] = np.where(mask, depth, np.minimum(patches.depth[here], -depth))
+        np.copyto(patches.classes[here], sources.classes[there], where=mask)
+        own |= mask
+
+
+def _overlap(shift: int) -> slice:
+    return slice(max(shift, 0), SIDE + min(shift, 0))

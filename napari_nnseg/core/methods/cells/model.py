@@ -12,13 +12,17 @@ from ...method import Method, Progress, Report
 from ...nn.network import Adam, Backpropagation, Network
 from ...objects.separation import Separation
 from ...options import Options, option
-from ...scores import one_hot, winners
+from ...progress import part_of
+from ...scores import one_hot, softmax, winners
+from ..adaptive import Adaptive
 from .augmentation import SIDE, Patches, patches_of
 from .outlines import RIM, Targets, outlines_in
 from .windows import Windows
 
-# A typical object's inner radius, in squares of the grid. The margin sets the largest square.
-_RADIUS, _MAX_STEP = 5, 64
+# A typical object's inner radius, in squares of the grid.
+_RADIUS = 5
+# The squares' possible sides. They align with `adaptive`'s cells, and the margin sets the last.
+_STEPS = 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64
 _TRAINING_MARGIN = 192
 _PATTERNS, _BATCH, _HIDDEN = 40_000, 256, (64, 32)
 # The shares of the patterns that lie in objects, on their rims, and in the other classes.
@@ -49,6 +53,16 @@ class Cells(Method):
         Its outputs are each class against the rest, and then the depth.
     diameters : tuple of float
         By class, that of a typical outline in pixels; 0 for the classes that are no objects.
+    roundness : float
+        That of a typical outline.
+    classes : Adaptive
+        A second opinion on the classes. It sees colour and texture better, and errs elsewhere.
+    its_share, least_probability : float
+        Its weight in the mean of the two's log probabilities, which are taken of at least this.
+    its_power : float
+        The depth is multiplied by this power of its probability of an object.
+    object_bias : float
+        Added to the scores of objects, since training shows them more often than they occur.
     """
 
     title = "Cells"
@@ -60,10 +74,16 @@ class Cells(Method):
     network: Network
     diameters: tuple[float, ...]
     n_outlines: int
+    roundness: float
+    classes: Adaptive
+    its_share: float = 0.4
+    least_probability: float = 0.02
+    its_power: float = 0.75
+    object_bias: float = -0.8
 
     @classmethod
     def training_context(cls, options: CellsOptions) -> Context:
-        return Context(_TRAINING_MARGIN)
+        return Context(_TRAINING_MARGIN, Adaptive.training_context(options).alignment)
 
     @classmethod
     def fit(
@@ -73,8 +93,9 @@ class Cells(Method):
         by_crop = [outlines_in(crop, objects) for crop in data.crops]
         outlines = [each for found in by_crop for each in found]
         radius = float(np.median([each.depth.max() for each in outlines]))
-        windows = Windows.of(data.crops, min(max(round(radius / _RADIUS), 1), _MAX_STEP))
-        progress(0.05)
+        step = min(_STEPS, key=lambda step: abs(step - radius / _RADIUS))
+        windows = Windows.of(data.crops, step)
+        classes = Adaptive.fit(data, Options(), rng, part_of(progress, 0, 0.15))
         targets = [Targets.of(*pair, radius) for pair in zip(data.crops, by_crop, strict=True)]
         pictures = [windows.components(crop.pixels) for crop in data.crops]
         patches = patches_of(pictures, targets, objects, windows.step, radius, rng)
@@ -85,31 +106,43 @@ class Cells(Method):
             for number in range(1, data.n_classes + 1)
         )
         diameters = tuple(2 * math.sqrt(np.median(each) / math.pi) for each in areas)
-        return cls(
-            windows, _trained(*examples, options.batches, rng, progress), diameters, len(outlines)
-        )
+        network = _trained(*examples, options.batches, rng, progress)
+        roundness = float(np.median([each.roundness for each in outlines]))
+        return cls(windows, network, diameters, len(outlines), roundness, classes)
 
     @property
     def context(self) -> Context:
         # One more square, to interpolate from.
-        return Context((self.windows.margin + 1) * self.windows.step, self.windows.step)
+        (margin, alignment), step = self.classes.context, self.windows.step
+        return Context(max(margin, (self.windows.margin + 1) * step), math.lcm(alignment, step))
 
     def classify(self, block: Block) -> tuple[Integers, Floats]:
-        odds = self._outputs(block, np.s_[:-1]) + np.float32(1e-6)
-        return winners(odds), odds / odds.sum(axis=0)
+        scores = self._scores_and_relief(block)[0]
+        return winners(scores), softmax(scores, axis=0)
 
-    def relief(self, block: Block) -> Floats:
-        return self._outputs(block, np.s_[-1:])[0]
+    def labels_and_relief(self, block: Block) -> tuple[Integers, Floats]:
+        scores, relief = self._scores_and_relief(block)
+        return winners(scores), relief
 
     def separation(self, number: int) -> Separation:
         diameter = self.diameters[number - 1]
-        weights = {"valley": 0.0, "excess": 1.0, "size": 0.1}
-        return Separation(diameter, 0.35, learned=True, least_peak=0.5, smallest=0.1, **weights)
+        weights = {"valley": 0.0, "excess": 0.6, "size": 0.2, "halo": 0.0}
+        # The depth dips here and there along a rod, so it takes a deeper neck to cut one.
+        neck = 0.3 + 0.7 * max(0.8 - self.roundness, 0)
+        return Separation(diameter, neck, learned=True, least_peak=0.5, smallest=0.07, **weights)
 
     def report(self) -> Report:
         return Report((f"Learned from {self.n_outlines} outline(s).",))
 
-    def _outputs(self, block: Block, which: slice) -> Floats:
+    def _scores_and_relief(self, block: Block) -> tuple[Floats, Floats]:
+        outputs, second = self._outputs(block), self.classes.classify(block)[1]
+        first = outputs[:-1] / (outputs[:-1].sum(axis=0) + np.float32(1e-6))
+        own, its = (np.log(each.clip(self.least_probability)) for each in (first, second))
+        scores, objects = own + self.its_share * (its - own), np.flatnonzero(self.diameters)
+        scores[objects] += self.object_bias
+        return scores, outputs[-1] * second[objects].sum(axis=0) ** self.its_power
+
+    def _outputs(self, block: Block) -> Floats:
         """(outputs, rows, columns), interpolated between the squares' middles."""
         step, margin = self.windows.step, self.windows.margin
         squares = _averaged(self.windows.components(block.pixels), step)
@@ -122,11 +155,11 @@ class Cells(Method):
         height, width = rows.stop - rows.start, padded.shape[2]
         # Whole padded rows, so that each input of a strip is one run of values.
         first, count = margin * (width + 1), height * width - 2 * margin
-        outputs = np.zeros((len(self.diameters) + 1, height * width), np.float32)[which]
+        outputs = np.zeros((len(self.diameters) + 1, height * width), np.float32)
         for start in range(0, count, _STRIP):
             length = min(_STRIP, count - start)
             patterns = sliding_window_view(values, length)[offsets + first + start]
-            outputs[:, start : start + length] = self.network.outputs(patterns)[0, which]
+            outputs[:, start : start + length] = self.network.outputs(patterns)[0]
         outputs = outputs.reshape(-1, height, width)[..., : width - 2 * margin]
         for axis, (span, read) in enumerate(zip(block.inner, (rows, columns), strict=True), 1):
             place = (np.arange(span.start, span.stop) + 0.5) / step - 0.5 - read.start
@@ -152,7 +185,7 @@ def _examples(
     objects: tuple[int, ...],
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats, Floats]:
-    """In random order: (patterns, inputs), and (outputs, patterns) of targets and of weights."""
+    """(patterns, inputs), and (outputs, patterns) of targets and of weights."""
     # Nearer the patch's edge, the blurs would see its mirror image.
     edge = windows.reach + 4
     usable = patches.classes * np.pad(np.ones((SIDE - 2 * edge,) * 2, bool), edge)
@@ -162,7 +195,8 @@ def _examples(
         for number in numbers:
             if len(pool := np.flatnonzero(usable == number)):
                 chosen.append(rng.choice(pool, math.ceil(_PATTERNS * share / len(numbers))))
-    at = rng.permutation(np.concatenate(chosen))
+    # In the order of memory, which makes gathering their windows several times quicker.
+    at = np.sort(np.concatenate(chosen))
     classes = usable.ravel()[at]
     targets = np.vstack([one_hot(classes, n_classes), patches.depth.ravel()[at].clip(0, 1)])
     for number in others:
@@ -170,7 +204,11 @@ def _examples(
     weights = np.ones_like(targets)
     weights[:-1] = np.where(classes == RIM, _RIM_WEIGHT, 1) * _CLASS_WEIGHT / 2
     values, offsets = windows.planes(patches.squares)
-    return values[at[:, np.newaxis] + offsets], targets, weights
+    patterns = np.empty((len(at), len(offsets)), np.float32)
+    for start in range(0, len(at), _BATCH):  # The index of them all would outgrow the cache.
+        part = slice(start, start + _BATCH)
+        values.take(at[part, np.newaxis] + offsets, out=patterns[part], mode="clip")
+    return patterns, targets, weights
 
 
 def _trained(
@@ -181,15 +219,13 @@ def _trained(
     rng: np.random.Generator,
     progress: Progress,
 ) -> Network:
-    centre, spread = patterns.mean(axis=0), patterns[:4096].std(axis=0) + np.float32(1e-3)
+    centre, spread = patterns[::9].mean(axis=0), patterns[::9].std(axis=0) + np.float32(1e-3)
     patterns -= centre
-    patterns /= spread
+    patterns *= 1 / spread
     start = Network.random([len(centre), *_HIDDEN, len(targets)], 1, "relu", "sigmoid", rng)
     trainer = Backpropagation(start, Adam(_RATE), _DECAY)
-    for batch in range(batches):
+    for batch, part in enumerate(rng.integers(len(patterns), size=(batches, _BATCH))):
         progress(0.4 + 0.6 * batch / batches)
         trainer.rule.rate = _RATE * min(1, 2 * (1 - batch / batches))
-        first = batch * _BATCH % (len(patterns) - _BATCH)
-        part = slice(first, first + _BATCH)
         trainer.step(patterns[part].T, targets[:, part], weights[:, part] / np.float32(_BATCH))
     return trainer.network.on_raw_inputs(trainer.network.weights[0] / spread, centre[:, np.newaxis])

@@ -35,6 +35,11 @@ class Outline(NamedTuple):
         """Its pixels within the box."""
         return self.depth > 0
 
+    @property
+    def roundness(self) -> float:
+        """Its inner radius over that of an equal disc: 1 for a disc, and about 0.5 for a rod."""
+        return float((self.depth.max() - 0.5) / np.sqrt(self.mask.sum() / np.pi))
+
 
 def outlines_in(crop: Crop, objects: Collection[int]) -> list[Outline]:
     """Each shape of a class of objects is one, and so is each connected patch of paint."""
@@ -64,7 +69,7 @@ class Targets(NamedTuple):
     classes : ndarray
         0, a class's number, or `RIM`.
     depth : ndarray
-        0 at an object's edge and outside it, and 1 from a typical inner radius inwards.
+        0 at an object's edge, 1 from a typical inner radius inwards, and -1 from as far outwards.
     attention : ndarray
         How often to look there. Small objects get more for each pixel.
     """
@@ -81,7 +86,7 @@ class Targets(NamedTuple):
         shape = crop.pixels.shape[1:]
         classes, depth, attention = (
             np.zeros(shape, "i2"),
-            np.zeros(shape, "f4"),
+            np.full(shape, -1, "f4"),
             np.zeros(shape, "f4"),
         )
         classes[crop.inner] = crop.marks
@@ -91,8 +96,9 @@ class Targets(NamedTuple):
             depth[each.box][mask] = ((each.depth[mask] - 0.5) / full).clip(max=1)
         width = max(_RIM_WIDTH * radius, 1)
         for each in outlines:
-            more = int(width)
+            more = int(max(radius, width))
             box = tuple(slice(max(span.start - more, 0), span.stop + more) for span in each.box)
-            near = ndimage.distance_transform_edt(attention[box] == 0) <= width
-            classes[box][near & (classes[box] == 0)] = RIM
+            away = ndimage.distance_transform_edt(attention[box] == 0)
+            classes[box][(away <= width) & (classes[box] == 0)] = RIM
+            np.maximum(depth[box], (0.5 - away) / radius, out=depth[box], where=away > 0)
         return cls(classes, depth, attention)
