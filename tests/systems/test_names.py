@@ -4,6 +4,7 @@ import errno
 import json
 import os
 import shutil
+import sys
 import unicodedata
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from napari_nnseg.data.image import as_image
 from napari_nnseg.io.file_names import portable
 from napari_nnseg.io.images.digests import digest
 from napari_nnseg.io.images.tile_folders import tiles_by_class
+from napari_nnseg.pipeline.model.file import encoded
 from napari_nnseg.study.adopting import as_study
 from napari_nnseg.study.document import Document
 from tests.study.sections import CORRECTION, IMAGES, MARKS, write_images
@@ -188,3 +190,12 @@ def test_images_on_another_drive_are_kept_by_their_whole_path(model, tmp_path, m
     assert set(batch.summary.folder) == {str(images)}
     monkeypatch.chdir(tmp_path)
     np.testing.assert_array_equal(study.image("a.tif").levels[0], IMAGES["a.tif"])
+
+
+def test_a_model_has_one_digest_on_every_system(model, monkeypatch):
+    files = set()
+    for platform in ("linux", "win32"):
+        with monkeypatch.context() as patch:
+            patch.setattr(sys, "platform", platform)
+            files.add(encoded(model))
+    assert len(files) == 1

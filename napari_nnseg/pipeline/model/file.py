@@ -31,12 +31,18 @@ def encoded(recipe: Recipe) -> bytes:
     arrays: Arrays = {}
     document = {"format": FORMAT, "version": FORMAT_VERSION, **flattened(recipe, arrays)}
     with zipfile.ZipFile(file := io.BytesIO(), "w") as archive:
-        # A bare ZipInfo has a fixed date.
-        archive.writestr(zipfile.ZipInfo(_RECIPE), json.dumps(document, indent=1, allow_nan=False))
+        archive.writestr(_member(_RECIPE), json.dumps(document, indent=1, allow_nan=False))
         for name, array in arrays.items():
-            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as member:
+            with archive.open(_member(f"{name}.npy"), "w") as member:
                 np.save(member, np.asarray(array, order="C"), allow_pickle=False)
     return file.getvalue()
+
+
+def _member(name: str) -> zipfile.ZipInfo:
+    """With a fixed date, and marked as Unix's on Windows too, so that digests agree."""
+    member = zipfile.ZipInfo(name)
+    member.create_system = 3
+    return member
 
 
 def read_recipe(path: str | PathLike[str]) -> tuple[Recipe, str]:
