@@ -133,6 +133,12 @@ def test_a_bright_object_is_not_enlarged_by_its_glow():
     assert own == pytest.approx(dim.sum(), rel=0.1) and glowing < 0.88 * mask[:, 60:].sum()
 
 
+def test_a_dim_object_keeps_its_size_beside_a_bright_one():
+    dim, bright = (discs((60, 90), [(30, x)], 12) for x in (30, 58))
+    areas = areas_of(dim | bright, 0.1 * dim + 2.0 * bright, diameter=24)
+    assert areas == pytest.approx([dim.sum()] * 2, rel=0.03)
+
+
 def test_a_bright_spot_takes_nothing_from_its_object():
     mask = discs((60, 60), [(30, 30)], 15)
     relief = 0.7 * mask + 5 * discs(mask.shape, [(30, 40)], 2)

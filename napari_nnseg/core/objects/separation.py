@@ -35,9 +35,9 @@ class Separation:
     usual_doubt, doubt_weight, surely_kept : float
         Where an object's mean doubt passes the usual, ``smallest`` grows by the exponential of the
         weight times the difference; but not past the last, a share of a typical object.
-    halo, halo_reach, spot : float
+    halo, halo_reach, halo_fall, spot : float
         An object ends where the relief falls below 1 and below that share of the highest within
-        that many diameters. Spots with a radius under the last do not count.
+        that many diameters, and that of the highest beside it. Spots of that radius do not count.
     cells_across : float
         Halo and depth are worked out on the coarsest level that has this many in a diameter.
     smoothing : float
@@ -65,6 +65,7 @@ class Separation:
     surely_kept: float = 0.7
     halo: float = 0.5
     halo_reach: float = 0.25
+    halo_fall: float = 0.8
     spot: float = 0.15
     cells_across: float = 10.0
 
@@ -159,9 +160,12 @@ class Separation:
             round(share * self.diameter / 2**self._level) for share in (self.spot, self.halo_reach)
         )
         # A bright spot within an object must not make the rest of it look like a halo.
-        bodies = ndimage.minimum_filter(self._coarse(smooth), 2 * spot + 1, axes=(-2, -1))
+        bodies = ndimage.minimum_filter(coarse := self._coarse(smooth), 2 * spot + 1, axes=(-2, -1))
         nearby = ndimage.maximum_filter(bodies, 2 * (spot + reach) + 1, axes=(-2, -1))
-        least = self._fine(np.minimum(np.float32(self.halo) * nearby, 1), relief.shape)
+        # A glow falls away. What is level is a dim neighbour.
+        uphill = ndimage.maximum_filter(coarse, 3, axes=(-2, -1)) * np.float32(self.halo_fall)
+        least = np.minimum(np.float32(self.halo) * nearby, uphill.clip(max=1))
+        least = self._fine(least, relief.shape)
         # Noise alone must not take a pixel, nor the blur a corner.
         return np.maximum(relief, smooth) < least
 
@@ -174,7 +178,7 @@ class Separation:
 
     @property
     def _level(self) -> int:
-        return max(int(math.log2(self.diameter / self.cells_across)), 0)
+        return min(max(int(math.log2(self.diameter / self.cells_across)), 0), 4)
 
     def _coarse(self, values: Floats) -> Floats:
         planes = aligned(values.reshape(-1, *values.shape[-2:]), 2**self._level)
