@@ -74,7 +74,11 @@ def measure(address: str, case: str, side: int, suffix: str) -> tuple[float, ...
 
 
 def rows(options: argparse.Namespace) -> Iterator[str]:
-    # dask's own profiler would add to the workers' time, and flatter the client's share.
+    # dask's profiler, and its trimming of memory on Linux, would add to the workers' time and so
+    # flatter the client's share.
+    environment = dict(dask.config.get("distributed.nanny.pre-spawn-environ"))
+    environment.pop("MALLOC_TRIM_THRESHOLD_", None)
+    dask.config.set({"distributed.nanny.pre-spawn-environ": environment})
     dask.config.set({"distributed.worker.profile.enabled": False})
     cluster = LocalCluster(
         n_workers=options.workers,

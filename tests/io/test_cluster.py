@@ -20,6 +20,7 @@ from napari_nnseg.data.image import as_image
 from napari_nnseg.io.results import tables
 from napari_nnseg.io.results.outputs import Measuring, write_outputs
 from napari_nnseg.pipeline.tiling.result import Result
+from napari_nnseg.pipeline.tiling.stored import stored
 from napari_nnseg.study.batch.cluster import active_cluster
 from tests import nuclei
 from tests.scenes import discs, needs_weights, weave
@@ -93,7 +94,7 @@ def test_both_workers_share_the_work_and_get_the_model_once(model, studies, clie
         assert not nnseg.predict_files(model, images, tmp_path).failed
     assert_same(tmp_path, local)
     workers = Counter(task["worker"] for task in stream.data if "nnseg" in task["key"])
-    assert len(workers) == 2 and workers.total() >= 24
+    assert len(workers) == 2 and workers.total() >= 16
     sent = [call.args[1] for call in submit.call_args_list if call.args[0] is pickle.loads]
     assert sum(b"Model" in each for each in sent) == 1
 
@@ -112,6 +113,15 @@ def test_a_worker_may_die_mid_run(model, studies, client, tmp_path, name):
     assert_same(tmp_path, local)
     client.wait_for_workers(2)
     assert len(before & set(client.run(os.getpid).values())) == 1
+
+
+def test_small_tiles_travel_in_bundles_and_come_back_in_order(model, client):
+    image = discs((640, 640))[0]
+    result = model.on(image, tile_size=32).result()
+    with active_cluster() as cluster, patch.object(cluster, "submit", wraps=cluster.submit) as spy:
+        found = stored(result, executor=cluster)
+    assert spy.call_count == 8
+    np.testing.assert_array_equal(found.array(), model.predict(image))
 
 
 def refuse(*_, **__):

@@ -92,7 +92,10 @@ def find_objects(
     volumes, store, before, found = volumes_of(labels), TileStore(labels.tile_shape), 0, []
     jobs = (([volume.tile(*at)], (volume, *at)) for volume in volumes for at in volume.places())
     work = partial(_cut_computed, numbering)
-    with closing(reading_in_parallel(work, [labels.compute], jobs, executor)) as cuts:
+    cuts = reading_in_parallel(
+        work, [labels.compute], jobs, executor, None, labels.bundle(executor)
+    )
+    with closing(cuts):
         for index, volume in enumerate(volumes):
             part = part_of(progress, index / len(volumes), (index + 1) / len(volumes))
             objects = join(numbering, volume, cuts, store, before, part, executor)

@@ -25,6 +25,8 @@ def reading_in_parallel(
     sources: Sequence[Read],
     jobs: Iterable[tuple[Sequence[Tile], Any]],
     executor: Executor | None = None,
+    ahead: int | None = None,
+    bundle: int = 1,
 ) -> Generator[Found]:
     """``work(*sources, item)`` for each job, as `in_parallel` runs it.
 
@@ -36,7 +38,7 @@ def reading_in_parallel(
         ([None if each is None else each.excerpt(tiles) for each in stores], item)
         for tiles, item in jobs
     )
-    return in_parallel(partial(_with_sources, work, computed), items, executor)
+    return in_parallel(partial(_with_sources, work, computed), items, executor, ahead, bundle)
 
 
 def _with_sources(
@@ -62,7 +64,10 @@ def mapped(
     """
     tiles, shape = result.tiles() if tiles is None else tiles, result.layout.plane_shape
     jobs = (([Tile(t.plane, grown(t.window, Context(margin), shape))], t) for t in tiles)
-    with closing(reading_in_parallel(work, [result.compute], jobs, executor)) as results:
+    results = reading_in_parallel(
+        work, [result.compute], jobs, executor, None, result.bundle(executor)
+    )
+    with closing(results):
         for done, (found, tile) in enumerate(zip(results, tiles, strict=True), start=1):
             yield tile, found
             if progress:

@@ -173,7 +173,7 @@ def stored(
     store = TileStore(result.tile_shape) if store is None else store
     work = partial(_patches, result.compute, store.tile_shape[0])
     tiles = result.tiles()
-    with closing(in_parallel(work, tiles, executor)) as found:
+    with closing(in_parallel(work, tiles, executor, bundle=result.bundle(executor))) as found:
         for done, patches in enumerate(found, start=1):
             for patch in patches:
                 store.add(*patch)

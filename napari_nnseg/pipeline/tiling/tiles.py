@@ -6,6 +6,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import ExitStack, suppress
+from functools import partial
+from itertools import islice
 from typing import TypeVar
 
 from .blas import one_blas_thread
@@ -64,27 +66,33 @@ def in_parallel(
     items: Iterable[Item],
     executor: Executor | None = None,
     ahead: int | None = None,
+    bundle: int = 1,
 ) -> Generator[Result]:
     """``map`` on a thread per core, or on ``executor``, in order.
 
-    Only ``ahead`` results are ever waiting, which bounds memory; an executor may have its own
-    ``ahead``. Closing the iterator drops the work that has not begun.
+    A task takes ``bundle`` items. Only ``ahead`` tasks are ever waiting, which bounds memory; an
+    executor may have its own ``ahead``. Closing the iterator drops the work that has not begun.
     """
-    waiting: deque[Future[Result]] = deque()
+    waiting: deque[Future[list[Result]]] = deque()
+    task, rest = partial(_each, work), iter(items)
     with ExitStack() as stack:
         if executor is None:
             stack.enter_context(one_blas_thread())
             executor = stack.enter_context(ThreadPoolExecutor(thread_count(), "nnseg"))
         try:
-            for item in items:
-                waiting.append(executor.submit(work, item))
+            while some := list(islice(rest, bundle)):
+                waiting.append(executor.submit(task, some))
                 if len(waiting) >= (ahead or getattr(executor, "ahead", 2 * thread_count())):
-                    yield _first_result(waiting)
+                    yield from _first_result(waiting)
             while waiting:
-                yield _first_result(waiting)
+                yield from _first_result(waiting)
         finally:
             for future in waiting:
                 future.cancel()
+
+
+def _each(work: Callable[[Item], Result], items: list[Item]) -> list[Result]:
+    return [work(item) for item in items]
 
 
 def _first_result(waiting: deque[Future[Result]]) -> Result:

@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 class Cluster(Executor):
     """An executor that sends its work, with the model inside, once rather than with each item."""
 
+    #: Of a result. A task costs the client and the scheduler more than a quick method's small tile.
+    task_bytes = 2**21
+
     def __init__(self, client: "Client") -> None:
         self._client, self._executor = client, client.get_executor(pure=False)
         self._work: Callable[..., Any] | None = None
