@@ -22,7 +22,7 @@ from ...core.outputs import OutputKind
 from ...core.progress import part_of
 from ..tiling.mapping import reading_in_parallel
 from ..tiling.result import Read, Result, Separable
-from ..tiling.stored import Packed, TileStore
+from ..tiling.stored import Packed, TileStore, bundle_of
 from .components import PIECE, Joiner, Pieces, Rim, connected_runs, pieces_of
 from .fixes import fix_objects
 from .separating import separate
@@ -93,7 +93,7 @@ def find_objects(
     jobs = (([volume.tile(*at)], (volume, *at)) for volume in volumes for at in volume.places())
     work = partial(_cut_computed, numbering)
     cuts = reading_in_parallel(
-        work, [labels.compute], jobs, executor, None, labels.bundle(executor)
+        work, [labels.compute], jobs, executor, None, bundle_of(labels, executor)
     )
     with closing(cuts):
         for index, volume in enumerate(volumes):

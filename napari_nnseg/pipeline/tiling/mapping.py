@@ -14,7 +14,7 @@ from ...core.blocks import Context
 from ...core.method import Progress
 from ...data.windows import Tile, grown
 from .result import Read, Result
-from .stored import Excerpt, store_of
+from .stored import Excerpt, bundle_of, store_of
 from .tiles import in_parallel
 
 Found = TypeVar("Found")
@@ -65,7 +65,7 @@ def mapped(
     tiles, shape = result.tiles() if tiles is None else tiles, result.layout.plane_shape
     jobs = (([Tile(t.plane, grown(t.window, Context(margin), shape))], t) for t in tiles)
     results = reading_in_parallel(
-        work, [result.compute], jobs, executor, None, result.bundle(executor)
+        work, [result.compute], jobs, executor, None, bundle_of(result, executor)
     )
     with closing(results):
         for done, (found, tile) in enumerate(zip(results, tiles, strict=True), start=1):

@@ -149,14 +149,6 @@ class Result:
         planes = np.ndindex(*(layout.sizes[axis] for axis in layout.plane_axes))
         return [Tile(plane, window) for plane in planes for window in windows]
 
-    def bundle(self, executor: Executor | None) -> int:
-        """How many tiles make a task, for an executor that wants `task_bytes` of them in each."""
-        layout, least = self.layout, getattr(executor, "task_bytes", 0)
-        pixels = math.prod(map(min, self.tile_shape, layout.plane_shape)) * layout.depth
-        # A few tasks for each thread come first.
-        share = math.prod(layout.shape) // getattr(executor, "ahead", 1)
-        return max(min(least // layout.dtype.itemsize, share) // max(pixels, 1), 1)
-
     def stream(
         self,
         tiles: Sequence[Tile] | None = None,
@@ -165,7 +157,7 @@ class Result:
     ) -> Generator[tuple[Tile, Array]]:
         """`compute` each tile, on all cores, in order and in bounded memory."""
         tiles = self.tiles() if tiles is None else tiles
-        results = in_parallel(self.compute, tiles, executor, bundle=self.bundle(executor))
+        results = in_parallel(self.compute, tiles, executor)
         for done, (values, tile) in enumerate(zip(results, tiles, strict=True), start=1):
             yield tile, values
             if progress:

@@ -1,5 +1,6 @@
 """Computed tiles, kept compressed so that a result can be read many times at little cost."""
 
+import math
 import tempfile
 import threading
 import weakref
@@ -23,6 +24,8 @@ from .tiles import in_parallel
 
 # Past this, the tiles move to a temporary file.
 _MEMORY_BYTES = 64 * 2**20
+# Work on stored tiles is quick, so a task takes this many times more of them.
+_STORED_BUNDLE = 8
 
 
 class Packed(NamedTuple):
@@ -158,6 +161,16 @@ def store_of(read: Read) -> TileStore | None:
     return owner if isinstance(owner, TileStore) else None
 
 
+def bundle_of(result: Result, executor: Executor | None) -> int:
+    """How many tiles make a task, for an executor that wants ``task_bytes`` of them in each."""
+    layout, wanted = result.layout, getattr(executor, "task_bytes", 0)
+    wanted *= _STORED_BUNDLE if store_of(result.compute) else 1
+    in_tile = math.prod(map(min, result.tile_shape, layout.plane_shape)) * layout.depth
+    # A few tasks for each thread come first.
+    share = math.prod(layout.shape) // getattr(executor, "ahead", 1)
+    return max(min(wanted // layout.dtype.itemsize, share) // max(in_tile, 1), 1)
+
+
 def stored(
     result: Result,
     progress: Progress | None = None,
@@ -173,7 +186,7 @@ def stored(
     store = TileStore(result.tile_shape) if store is None else store
     work = partial(_patches, result.compute, store.tile_shape[0])
     tiles = result.tiles()
-    with closing(in_parallel(work, tiles, executor, bundle=result.bundle(executor))) as found:
+    with closing(in_parallel(work, tiles, executor, bundle=bundle_of(result, executor))) as found:
         for done, patches in enumerate(found, start=1):
             for patch in patches:
                 store.add(*patch)
