@@ -15,8 +15,9 @@ from .lines import chords, scanning_lines, segments, shrinking
 # Lines are cut in groups. Larger ones leave the cache; in smaller ones, threads wait on Python's
 # lock.
 _GROUP_SAMPLES = 500_000
-# A batch of tiles fills a few groups, so that each can have lines of about one length.
-_BATCH_SAMPLES, _BATCH_PIXELS = 4 * _GROUP_SAMPLES, 2**22
+# A batch of tiles fills two groups, so that each has lines of more like length. With more, the C
+# library gives memory back to the system after each batch, and faults it in again.
+_BATCH_SAMPLES, _BATCH_PIXELS = 2 * _GROUP_SAMPLES, 2**22
 # Lines nearer the rim than this share of the radius are too short to describe.
 _REACH = 0.85
 
