@@ -143,7 +143,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parts = ["rectangles", "outlines", "speed", "peers"]
-    parser.add_argument("--only", nargs="+", choices=parts, default=parts[:3])
+    parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     for part in arguments.only:
