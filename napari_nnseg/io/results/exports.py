@@ -13,7 +13,7 @@ from pathlib import Path
 from ...core.method import Progress
 from ...core.outputs import OutputKind
 from ...data.image import Image
-from ...pipeline.atomic import replacing
+from ...pipeline.atomic import check_writable, replacing
 from ...pipeline.tiling.result import Layout, Result
 from ..images.formats import is_zarr
 
@@ -85,8 +85,7 @@ def check_target(
     target, name = Path(path).expanduser(), _FORMATS[result_suffix(path)][0]
     if not os.path.isdir(target.parent):  # noqa: PTH112 (pathlib's raises on a name too long)
         raise ValueError(f"There is no folder {target.parent}. Create it, or choose another.")
-    if not os.access(target.parent, os.W_OK):
-        raise ValueError(f"Cannot write in {target.parent}. Choose another folder.")
+    check_writable(target.parent)
     if os.path.lexists(target):
         if target.is_dir() != (name == "OME-Zarr") or (target.is_dir() and not is_zarr(target)):
             raise ValueError(f"{path} exists, and is not {name}. Choose another name.")
