@@ -182,7 +182,7 @@ def join(
     joining = part_of(progress, 0, _JOINING_SHARE if numbering.split else 1)
     objects = _components(volume, cuts, store, joining)
     if numbering.split:
-        objects = split_objects(volume, store, since, in_order(objects, 0), cutting)
+        objects = split_objects(volume, store, since, in_order(objects, 0), cutting, executor)
     return in_order(objects, before)
 
 

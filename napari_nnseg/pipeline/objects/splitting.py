@@ -6,6 +6,7 @@ its basin, and basins merge again unless the pass between them is clearly lower 
 
 from collections import defaultdict
 from collections.abc import Iterator
+from concurrent.futures import Executor
 from functools import partial
 
 import numpy as np
@@ -14,9 +15,9 @@ from numpy.typing import NDArray
 from ...core.blocks import Integers
 from ...core.method import Progress
 from ...data.windows import Tile
-from ..tiling.result import Result
+from ..tiling.mapping import reading_in_parallel
+from ..tiling.result import Read, Result
 from ..tiling.stored import Packed, TileStore
-from ..tiling.tiles import in_parallel
 from .components import Pieces, components_of, pieces_of, runs_of
 from .tally import tally_of
 from .volumes import Volume
@@ -33,7 +34,12 @@ _FLAW_COUNT, _FLAW_SHARE = 3, 0.15
 
 
 def split_objects(
-    volume: Volume, store: TileStore, since: int, objects: Pieces, progress: Progress
+    volume: Volume,
+    store: TileStore,
+    since: int,
+    objects: Pieces,
+    progress: Progress,
+    executor: Executor | None = None,
 ) -> Pieces:
     """Cut a volume's objects into parts. Each is read whole, so tiles have no say in the cuts.
 
@@ -46,6 +52,7 @@ def split_objects(
         The volume's first patch in the store.
     objects : (n,) array of `PIECE`
     progress : callable
+    executor : Executor, optional
 
     Returns
     -------
@@ -53,7 +60,7 @@ def split_objects(
     """
     ids = Result(volume.layout, store.read, volume.tile_shape, (), {}, False, volume.shape[1:])
     tiles = [volume.tile(*place) for place in volume.places()]
-    tally = tally_of(ids, len(objects), "ZYX", tiles=tiles, details=True)
+    tally = tally_of(ids, len(objects), "ZYX", tiles=tiles, details=True, executor=executor)
     low, high = (
         np.stack([tally[end, axis] for axis in "ZYX"], axis=1).astype(np.int64)
         - (volume.at.get("Z", 0), 0, 0)
@@ -64,11 +71,13 @@ def split_objects(
     too_large = sizes > MAX_SPLIT_PIXELS
     groups = [np.array([each]) for each in np.flatnonzero((sizes > _GROUP_PIXELS) & ~too_large)]
     groups += neighbours(np.flatnonzero((sizes <= _GROUP_PIXELS) & ~too_large), low, high)
-    jobs = ((low[each].min(axis=0), high[each].max(axis=0), each + 1) for each in groups)
+    boxes = ((low[each].min(axis=0), high[each].max(axis=0), each + 1) for each in groups)
+    jobs = ((_planes(volume, *box[:2]), box) for box in boxes)
     found, patches, count = [objects[too_large]], [], too_large.sum()
     found[0]["unsplit"] = True
-    # The distance transform holds Python's lock, so more at once would only cost memory.
-    for planes, parts in in_parallel(partial(_split_box, volume, store), jobs, ahead=2):
+    # The distance transform holds Python's lock, so more threads would only cost memory.
+    work, ahead = partial(_split_box, volume), getattr(executor, "ahead", 2)
+    for planes, parts in reading_in_parallel(work, [store.read], jobs, executor, ahead):
         parts["label"] = objects["label"][parts["label"] - 1]
         patches += [(*plane, range(count + 1, count + 1 + len(parts))) for plane in planes]
         progress(len(found) / len(groups))
@@ -94,16 +103,19 @@ def neighbours(members: Integers, low: Integers, high: Integers) -> Iterator[Int
         yield from neighbours(half, low, high)
 
 
+def _planes(volume: Volume, low: Integers, high: Integers) -> list[Tile]:
+    return volume.tiles(tuple(map(slice, low.tolist(), high.tolist())))
+
+
 def _split_box(
-    volume: Volume, store: TileStore, job: tuple[Integers, Integers, Integers]
+    volume: Volume, read: Read, job: tuple[Integers, Integers, Integers]
 ) -> tuple[list[tuple[Tile, Packed]], Pieces]:
     """Each plane of the members' parts, and the parts with their member's id for a label."""
     from scipy import ndimage
 
     low, high, members = job
-    (near, top, left), (far, bottom, right) = low.tolist(), high.tolist()
-    tiles = [volume.tile(z, np.s_[top:bottom, left:right]) for z in range(near, far)]
-    ids = np.concatenate([store.read(tile) for tile in tiles])
+    tiles = _planes(volume, low, high)
+    ids = np.concatenate([read(tile) for tile in tiles])
     sets = _sets_apart(ids, members)[ids]
     steps = np.array([volume.spacing.get(axis, volume.spacing.get("X", 1)) for axis in "ZYX"])
     numbers, count = np.zeros(ids.shape, np.int32), 0
