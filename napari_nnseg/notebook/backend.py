@@ -4,21 +4,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from ..core.registry import method_named
 from ..data.annotations import AnnotationsLike, Shape
-from ..data.classes import MAX_CLASSES, default_class
 from ..data.coordinates import covering
 from ..data.windows import Tile
 from ..pipeline.errors import message_for
 from ..pipeline.live.controller import Ready
 from ..pipeline.live.objects import ObjectCanvas
-from ..pipeline.live.requests import Request, Training
 from ..pipeline.model.model import Model
 from ..pipeline.prediction.prediction import LABELS, OBJECTS
-from ..study.object_tools import TOOLS
+from ..study.kinds import ExampleWatcher
 from ..study.parts import CORRECTIONS, MARKS, SETUP, Part
-from ..study.pictures import Channel, describe_channels
-from ..study.results import training_of
+from ..study.pictures import Channel
 from .controls import describe_controls
 from .edits import PARTS, Edits
 from .labeller import Labeller
@@ -27,6 +23,7 @@ from .objects import Objects
 from .outlines import outline
 from .overlays import Viewport
 from .review import Review
+from .scene import describe_scene
 from .storage import Storage
 from .tile_server import TileServer
 
@@ -64,27 +61,11 @@ class Backend:
         self._edits.setdefault(self.name, Edits(self.document, self.name))
 
     def scene(self) -> Message:
-        """What a view is built from."""
-        image, tiles = self.image, self._tiles.tiles
-        shapes = self.document.marks(self.name).shapes
-        return {
-            "image": self.name,
-            "title": f"{image.axes} {' × '.join(map(str, image.shape))} {image.name}".strip(),
-            "size": image.plane_shape()[::-1],
-            "planeAxes": [[axis, image.sizes[axis]] for axis in image.plane_axes],
-            "channels": describe_channels(image),
-            "channelNames": image.channel_names,
-            "rgb": image.rgb,
-            "trueColour": image.rgb and image.dtype.name == "uint8",
-            "spans": tiles.spans,
-            "quickOverview": tiles.quick_overview(),
-            "firstBox": shapes[0].geometry.bounds if shapes else None,
-            "palette": [default_class(id + 1).colour for id in range(MAX_CLASSES)],
-            "objectTools": TOOLS,
-        }
+        return describe_scene(self.document, self.name, self._tiles.tiles)
 
     def start(self) -> None:
-        self.document.changed.connect(self._on_document)
+        # Training starts while the edit is still being saved.
+        self.document.changed.connect(self._on_document, priority=1)
         with self._labeller.lock:
             self.storage.start(self._labeller.dispatch, self._send_study)
             self._changed()
@@ -187,6 +168,8 @@ class Backend:
             if action == "approve" and self._labeller.status["state"] != "ready":
                 raise ValueError("The labels are not on show yet. Approve them when they are.")
             _allowed(self.storage, action)(**fields)
+            if action == "restore":  # Its examples must not replace a threshold that came later.
+                self._objects.examples = ExampleWatcher(self.document)
         finally:
             self._follow_storage()
 
@@ -275,7 +258,7 @@ class Backend:
 
     def _changed(self, start: bool = False) -> None:
         try:
-            request = self._request()
+            request = self.storage.request()
         except ValueError as error:
             return self._labeller.refuse(str(error))
         counted, self._outputs = OBJECTS in self._outputs, request.offered
@@ -289,20 +272,6 @@ class Backend:
         self._labeller.change(request, start or self._live, self._view)
         if counted != (OBJECTS in self._outputs):
             self._send_settings()
-
-    def _request(self) -> Request:
-        document, study, frozen = self.document, self.storage.study, None
-        source: Training | Model
-        if study and study.approval(self.name):
-            source, frozen = study.model(self.name), study.result(self.name)
-        elif document.setup.model:
-            source = document.setup.model
-        elif study and (study.marked() or not method_named(study.setup.method).supervised):
-            source = training_of(study)
-        else:
-            source = document.training([self.name])
-        corrections = document.corrections(self.name)
-        return Request(source, document.image(self.name), frozen=frozen, corrections=corrections)
 
     def _send_study(self) -> None:
         self._link.tell({"type": "study", **self.storage.describe()})

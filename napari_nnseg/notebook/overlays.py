@@ -13,9 +13,10 @@ from ..data.classes import LabelClass
 from ..data.coordinates import rescaled
 from ..data.windows import Tile, area
 from ..pipeline.live.canvas import Canvas
-from ..study.pictures import Channel, encoded
+from ..study.pictures import Channel
 from .colouring import coloured
 from .messages import Send
+from .runs import packed
 from .tiles import placed
 
 # A quick result replaces the old one in one go, with no flicker; a slow one is seen to grow.
@@ -127,6 +128,7 @@ class Overlays:
             "plane": list(tile.plane),
             "bounds": placed(tile.window, stride, shape, full),
         }
-        self._send(frame, [encoded(picture)])
+        packing, buffers = packed(picture)
+        self._send(frame | packing, buffers)
         if complete:
             viewport.has = canvas

@@ -3,10 +3,14 @@
 from collections.abc import Callable
 from pathlib import Path
 
+from ..core.registry import method_named
+from ..pipeline.live.requests import Request, Training
 from ..pipeline.live.runner import Dispatch
+from ..pipeline.model.model import Model
 from ..study.adopting import as_study, home_for
 from ..study.document import Document
 from ..study.recovery import Autosave
+from ..study.results import training_of
 from ..study.study import Study
 from .messages import Message
 from .review import Review
@@ -38,13 +42,30 @@ class Storage:
     def describe(self) -> Message:
         if (study := self.study) and self.review:
             names, approved = self.review.order, study.approved()
-            note = f"{len(approved)} of {len(names)} approved. Saved in {study.path}."
+            here = Path.cwd()
+            place = study.path.relative_to(here) if here in study.path.parents else study.path
+            note = f"{len(approved)} of {len(names)} approved. Saved in the folder {place}."
             about = {"names": names, "approved": approved, "offer": False, "note": note}
             return about | self.review.describe()
         assert self._autosave
         offer = self._autosave.offer(self.name)
         note = self._autosave.problem or str(offer or "Each edit is saved in your data folder.")
         return {"names": [], "approved": [], "offer": bool(offer), "note": note}
+
+    def request(self) -> Request:
+        """For the current image's labels."""
+        document, study, frozen = self.document, self.study, None
+        source: Training | Model
+        if study and study.approval(self.name):
+            source, frozen = study.model(self.name), study.result(self.name)
+        elif document.setup.model:
+            source = document.setup.model
+        elif study and (study.marked() or not method_named(study.setup.method).supervised):
+            source = training_of(study)
+        else:
+            source = document.training([self.name])
+        corrections = document.corrections(self.name)
+        return Request(source, document.image(self.name), frozen=frozen, corrections=corrections)
 
     def go(self, name: str | None = None, by: int = 0) -> None:
         """To an image by its name, or that many further on. Missing ones are passed over."""

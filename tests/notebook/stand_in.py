@@ -17,7 +17,11 @@ class StandIn:
 
     def hear(self, message, buffers):
         message = json.loads(json.dumps(message, allow_nan=False))
-        if buffers and buffers[0]:
+        if "palette" in message:
+            ends, colours = np.divmod(np.frombuffer(buffers[0], "<u4"), 256)
+            pixels = np.reshape(message["palette"], (-1, 4))[colours.repeat(np.diff([0, *ends]))]
+            message["picture"] = pixels.reshape(*message["size"][::-1], 4)
+        elif buffers and buffers[0]:
             message["picture"] = np.array(PIL.Image.open(io.BytesIO(buffers[0])).convert("RGBA"))
         with self._news:
             self.heard.append(message)

@@ -1,5 +1,7 @@
 """The kernel's half of the panel of objects."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -27,10 +29,16 @@ def test_kinds_are_in_the_next_cells_model_and_outlast_a_rerun(annotate, tmp_pat
     counts = {"dim": 16, "bright": 8}
     assert nnseg.measure_objects(viewer.result).kind.value_counts().to_dict() == counts
 
+    first = browser
     again, browser = annotate(field())
     browser.command("study", action="restore")
     browser.command("study", action="keep")
     assert again.study.table()[["count_dim", "count_bright"]].max().tolist() == [16, 8]
+
+    first.command("objects", action="set_threshold", column="mean_intensity", value=140)
+    last, browser = annotate(field())
+    browser.command("study", action="restore")
+    assert last.model.objects.kinds.names == ("negative", "positive")
 
 
 def test_the_table_is_there_whatever_the_overlay_shows(annotate):
@@ -43,6 +51,21 @@ def test_the_table_is_there_whatever_the_overlay_shows(annotate):
     assert "Click the row again" in browser.ask("locate", position=0, version="old")["error"]
     use(browser, "delete", np.zeros(2))
     assert "no object there" in browser.last("refusal")["text"]
+
+
+def test_a_row_of_a_stack_leads_to_the_plane_of_its_object(annotate):
+    empty = np.random.default_rng(0).normal(20, 3, field().shape).astype("u1")
+    shapes = [replace(each, plane={"Z": 3}) for each in MARKS.shapes]
+    stack = np.stack([empty, empty, field(), field(), field()])
+    _, browser = annotate(stack, shapes, "bpn", "ZYX", objects=2, window=1)
+    browser.status("ready")
+    found = browser.ask("find", point=CENTRES[9, ::-1].tolist(), plane=[4])
+    row = browser.ask(
+        "locate", position=found["position"], version=browser.last("objects")["version"]
+    )
+    assert (found["outline"]["plane"], row["outline"]["plane"]) == ([4], [3])
+    centre = np.reshape(row["outline"]["box"], (2, 2)).mean(axis=0)
+    np.testing.assert_allclose(centre, CENTRES[9, ::-1], atol=1.5)
 
 
 def test_a_slide_is_measured_on_request(annotate, monkeypatch):

@@ -68,7 +68,8 @@ export function classPanel(view) {
       if (colour.defaultValue !== each.colour) colour.defaultValue = colour.value = each.colour;
       update(text, { textContent: given || name.placeholder });
       if (!name.matches(":focus")) update(name, { value: given });
-      update(score, { textContent: share === undefined ? "" : `${Math.round(100 * share)}%` });
+      const textContent = share === undefined ? "" : `${Math.round(100 * share)}%`;
+      if (!view.hushed) update(score, { textContent });
       if (marks.saved) update(objects, { checked: Boolean(settings?.objects.includes(each.id)) });
     });
     const chosen = rows.get(marks.classId)?.node;

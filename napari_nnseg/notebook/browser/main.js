@@ -1,6 +1,5 @@
-// Puts one view together. Marks and settings belong to the kernel; all else is the view's own.
+// Puts one view together.
 
-import { Camera } from "./camera.js";
 import { classPanel } from "./classes.js";
 import { displayPanel } from "./display.js";
 import { element, update } from "./dom.js";
@@ -8,106 +7,20 @@ import { holdFocus } from "./focus.js";
 import { listenToKeys } from "./keys.js";
 import { Link } from "./link.js";
 import { lists } from "./lists.js";
-import { Marks } from "./marks.js";
 import { methodPanel } from "./method.js";
 import { objectPanel } from "./objects.js";
-import { Overlay } from "./overlay.js";
 import { planeSliders } from "./planes.js";
 import { listenToPointer } from "./pointer.js";
-import { Stage } from "./stage.js";
 import { statusBar } from "./status.js";
 import { studyBar } from "./study.js";
 import { toolbar } from "./toolbar.js";
-import { Unsent } from "./unsent.js";
+import { View } from "./view.js";
 
 const REPLACED =
   "This output is from an earlier run of its cell: the notebook had not been saved since. " +
   "To see your current marks, run the widget's name, such as viewer, in a cell of its own.";
 // What the view of a study's next image takes over.
 const CARRIED = "tool part brush kind opacity overlayShown outlined only list study".split(" ");
-
-class View {
-  tool = "rectangle";
-  // The last tool that was not one for objects.
-  drawingTool = "rectangle";
-  // What the tools draw: "marks" or "corrections".
-  part = "marks";
-  brush = 8;
-  // The outline that is being drawn, the kind of the next example, and the highlighted object.
-  polygon = null;
-  kind = "";
-  object = null;
-  // The output that is chosen, and the one class of it to show, or 0.
-  output = "";
-  only = 0;
-  opacity = 0.45;
-  overlayShown = true;
-  outlined = false;
-  // The list that is open under the picture.
-  list = null;
-  spaceHeld = false;
-  // [position, colour, dark, bright] of each channel that is shown; null until they are known.
-  channels = null;
-  // Why the last action was refused, and why the image cannot be shown.
-  complaint = "";
-  unreadable = "";
-  // The kernel's last messages of these types.
-  status = {};
-  settings = null;
-  objects = {};
-  study = { names: [], approved: [], note: "" };
-  #watchers = [];
-  #frame = 0;
-
-  constructor(scene, link) {
-    Object.assign(this, { scene, link });
-    this.plane = scene.planeAxes.map(() => 0);
-    this.closing = new AbortController();
-    link.turnTo(scene.image);
-    link.on("settings", (settings) => this.set({ settings }));
-    this.camera = new Camera(this);
-    this.marks = new Marks(this);
-    this.unsent = new Unsent(this);
-    this.overlay = new Overlay(this);
-    this.stage = new Stage(this);
-  }
-
-  get inStudy() {
-    return this.study.names.length > 0;
-  }
-
-  get counting() {
-    return Boolean(this.settings?.outputs.includes("objects"));
-  }
-
-  focus() {
-    this.stage.canvas.focus({ preventScroll: true });
-  }
-
-  switchPart() {
-    this.polygon?.finish();
-    const part = this.part === "marks" ? "corrections" : "marks";
-    const drawing = ["rectangle", "outline"].includes(this.tool);
-    this.set({ part, overlayShown: true, tool: drawing ? this.tool : "brush" });
-  }
-
-  // Watchers run once in the next frame, however many changes there were.
-  watch(watcher) {
-    this.#watchers.push(watcher);
-  }
-
-  set(values = {}) {
-    Object.assign(this, values);
-    this.#frame ||= requestAnimationFrame(() => {
-      this.#frame = 0;
-      if (!this.closing.signal.aborted) this.#watchers.forEach((watcher) => watcher());
-    });
-  }
-
-  isOn(plane) {
-    return String(plane) === String(this.plane);
-  }
-}
 
 // Each image of a study gets a view of its own, which takes over the tool, the class and the focus.
 export function show(model, host) {
@@ -121,6 +34,7 @@ export function show(model, host) {
   host.append(root);
   const rebuild = () => {
     const [old, oldRoot, focused] = [view, root, root.matches(":focus-within")];
+    old.polygon?.finish();
     old.closing.abort();
     [view, root] = build(model.get("_scene"), link);
     for (const name of CARRIED) view[name] = old[name];

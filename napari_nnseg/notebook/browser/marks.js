@@ -27,7 +27,8 @@ export class Marks {
       this.#confirmed = new Map(shapes.filter(([, shape]) => shape));
       this.#classes = classes;
       Object.assign(this, { paint, canUndo, canRedo });
-      view.set();
+      if (taken) view.note();
+      else view.set();
     });
     view.watch(() => {
       const { classes } = this;
@@ -97,6 +98,12 @@ export class Marks {
     return this.view.isOn(shape.plane) || this.isOutside(shape) ? shape : null;
   }
 
+  // Among corrections, a shape with no class fixes objects or is an example.
+  get canReclass() {
+    const { selection } = this;
+    return Boolean(selection && (selection.classId || selection.part === "marks"));
+  }
+
   isOutside({ box, width, plane, lines }) {
     const { size, planeAxes } = this.view.scene;
     const hasPlane = plane.every((at, axis) => at >= 0 && at < planeAxes[axis]?.[1]);
@@ -159,7 +166,7 @@ export class Marks {
 
   reclassSelection() {
     const { selection, selected, classId } = this;
-    if (!selection) return;
+    if (!this.canReclass) return;
     this.edit("reclass", { key: selected, class_id: classId }, { ...selection, classId });
   }
 }

@@ -1,6 +1,7 @@
 // Tells the kernel where this view looks, and holds the newest picture of the result there.
 
 import { decoded } from "./link.js";
+import { unpacked } from "./runs.js";
 
 // The kernel is asked for a little more than the view, so that not every step of a pan is news.
 const GRID = 128;
@@ -16,7 +17,8 @@ export class Overlay {
     this.view = view;
     view.link.on("overlay", async (frame, buffers) => {
       this.#decoding++;
-      const bitmap = buffers?.length ? await decoded(buffers[0]) : null;
+      const [bytes] = buffers ?? [];
+      const bitmap = bytes && (frame.palette ? unpacked(frame, bytes) : await decoded(bytes));
       this.#decoding--;
       view.set();
       if (frame.serial < this.#frame.serial) return bitmap?.close();

@@ -53,15 +53,20 @@ export function statusBar(view) {
   link.on("settings", (settings) => (live.checked = settings.live));
   link.on("status", (status) => {
     link.expecting = status.cancellable;
-    view.set({ status });
+    view.note({ status });
   });
   link.on("refusal", (refusal) => view.set({ complaint: refusal.text }));
-  link.on("link", ({ commanded }) => view.set(commanded ? { complaint: "" } : {}));
+  link.on("link", ({ commanded }) => {
+    if (!commanded) return view.note();
+    view.hush();
+    view.set({ complaint: "" });
+  });
   view.watch(() => {
     const { status, complaint, unreadable } = view;
     const connected = link.connection === "connected";
     const wrong = connected && (complaint || unreadable);
     update(problem, { textContent: wrong ? `${wrong} ` : "" });
+    if (view.hushed && connected) return;
     update(state, {
       textContent: news(view),
       className: !connected || status.state === "error" ? "nnseg-error" : "",

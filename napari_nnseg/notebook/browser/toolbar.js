@@ -4,6 +4,7 @@ import { clamp } from "./camera.js";
 import { button, element, input, update } from "./dom.js";
 
 const CTRL = /Mac|iP/.test(navigator.platform) ? "Cmd" : "Ctrl";
+const CORRECTING = "The model does not learn corrections.";
 const TOOLS = [
   ["move", "Move", "Drag a shape to move it, or the image to pan (M)"],
   ["rectangle", "Rectangle", "Drag to draw; click a shape to select it (R)"],
@@ -30,6 +31,7 @@ export function toolbar(view) {
     "Paint over the labels, which the model does not learn; or go back to marking (X)",
     () => view.switchPart(),
   );
+  const hint = element("small");
   const undo = button("Undo", `${CTRL}+Z`, () => marks.edit("undo"));
   const redo = button("Redo", `${CTRL}+Shift+Z`, () => marks.edit("redo"));
   const remove = button("Delete", "Delete the selected shape (Del)", () => marks.removeSelection());
@@ -42,9 +44,11 @@ export function toolbar(view) {
   view.watch(() => {
     TOOLS.forEach(([tool], at) => update(tools[at], { ariaPressed: String(tool === view.tool) }));
     update(correct, { ariaPressed: String(view.part === "corrections") });
+    update(hint, { textContent: view.part === "marks" ? "" : CORRECTING });
     update(undo, { disabled: !marks.canUndo && marks.saved });
     update(redo, { disabled: !marks.canRedo });
-    for (const each of [remove, reclass]) update(each, { disabled: !marks.selection });
+    update(remove, { disabled: !marks.selection });
+    update(reclass, { disabled: !marks.canReclass });
     const percent = 100 * camera.zoom;
     update(zoom, { textContent: `${percent.toFixed(percent < 10 ? 1 : 0)}%` });
   });
@@ -56,6 +60,7 @@ export function toolbar(view) {
     correct,
     group(undo, redo),
     group(reclass, remove),
+    hint,
     group(
       button("−", "Zoom out (−)", () => camera.zoomBy(0.5)),
       zoom,
