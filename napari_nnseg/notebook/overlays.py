@@ -124,6 +124,7 @@ class Overlays:
             "revision": source.revision,
             "complete": complete,
             "output": canvas.output,
+            "only": viewport.only,
             "key": key,
             "plane": list(tile.plane),
             "bounds": placed(tile.window, stride, shape, full),

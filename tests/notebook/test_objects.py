@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import shapely
 
 import napari_nnseg as nnseg
 from napari_nnseg import Shape
@@ -64,8 +65,10 @@ def test_a_row_of_a_stack_leads_to_the_plane_of_its_object(annotate):
         "locate", position=found["position"], version=browser.last("objects")["version"]
     )
     assert (found["outline"]["plane"], row["outline"]["plane"]) == ([4], [3])
-    centre = np.reshape(row["outline"]["box"], (2, 2)).mean(axis=0)
-    np.testing.assert_allclose(centre, CENTRES[9, ::-1], atol=1.5)
+    for each in (found, row):
+        assert shapely.Polygon(each["outline"]["rings"][0]).contains(
+            shapely.Point(CENTRES[9, ::-1])
+        )
 
 
 def test_a_slide_is_measured_on_request(annotate, monkeypatch):

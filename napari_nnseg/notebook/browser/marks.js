@@ -85,10 +85,10 @@ export class Marks {
     const { view } = this;
     // Examples of kinds have a name and no class.
     const isExample = ({ name, classId }) => view.tool === "example" && name && !classId;
-    return [...this.shapes].filter(([key, shape]) =>
-      key === this.selected && this.isOutside(shape)
-        ? true
-        : view.isOn(shape.plane) && (!shape.part || shape.part === view.part || isExample(shape)),
+    const wanted = (shape) => !shape.part || shape.part === view.part || isExample(shape);
+    const { selection } = this;
+    return [...this.shapes].filter(
+      ([, shape]) => shape === selection || (view.isOn(shape.plane) && wanted(shape)),
     );
   }
 

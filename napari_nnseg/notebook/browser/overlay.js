@@ -45,9 +45,10 @@ export class Overlay {
 
   // It is of the newest marks and settings, and has no gap in the view.
   get fresh() {
-    const { camera, scene, status } = this.view;
+    const { camera, scene, status, only } = this.view;
     const frame = this.picture;
     if (!frame?.complete || frame.revision !== status.revision || this.#decoding) return false;
+    if (frame.only !== only) return false;
     return scene.size.every(
       (side, axis) =>
         frame.bounds[axis] <= Math.max(camera.bounds[axis], 0) &&

@@ -59,7 +59,7 @@ export function statusBar(view) {
   link.on("link", ({ commanded }) => {
     if (!commanded) return view.note();
     view.hush();
-    view.set({ complaint: "" });
+    view.set({ complaint: "", unreadable: "" });
   });
   view.watch(() => {
     const { status, complaint, unreadable } = view;
