@@ -61,12 +61,23 @@ def test_a_roi_keeps_its_hole_and_its_plane(tmp_path):
     np.testing.assert_array_equal(drawn(tmp_path / "a.zip", ring.shape), ring)
     for name in ("b.zip", "b.geojson"):
         nnseg.write_objects(np.stack([0 * ring, ring, ring]), tmp_path / name, axes="ZYX")
-    assert [(r.name, r.z_position) for r in roifile.roiread(tmp_path / "b.zip")] == [
+    assert [(r.name, r.position) for r in roifile.roiread(tmp_path / "b.zip")] == [
         ("1", 2),
         ("1", 3),
     ]
     features = json.loads((tmp_path / "b.geojson").read_text())["features"]
     assert [each["geometry"]["plane"]["z"] for each in features] == [1, 2]
+
+
+def test_rois_of_a_movie_have_a_plain_position_and_those_of_a_hyperstack_both(tmp_path):
+    dot = discs((30, 30), [(15, 15)], 5)
+    nnseg.write_objects(np.stack([0 * dot, dot]), tmp_path / "t.zip", axes="TYX")
+    nnseg.write_objects(
+        np.multiply.outer([[0, 0, 0], [0, 0, 1]], dot), tmp_path / "tz.zip", axes="TZYX"
+    )
+    (movie,), (both,) = (roifile.roiread(tmp_path / name) for name in ("t.zip", "tz.zip"))
+    assert (movie.position, movie.z_position, movie.t_position) == (2, 0, 0)
+    assert (both.z_position, both.t_position) == (3, 2)
 
 
 def test_a_batch_counts_and_follows_fixes(model, tmp_path):

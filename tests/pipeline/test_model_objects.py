@@ -15,7 +15,9 @@ import napari_nnseg as nnseg
 from napari_nnseg import Annotations, LabelClass, Shape
 from napari_nnseg.core.objects.separation import Separation
 from napari_nnseg.pipeline.objects import volumes
+from napari_nnseg.pipeline.objects.numbering import Numbering, find_objects
 from napari_nnseg.pipeline.prediction.corrections import corrected
+from napari_nnseg.pipeline.tiling.stored import stored
 from tests.nuclei import BRIGHT, CENTRES, MARKS, discs, field, nucleus_model, tiled
 
 
@@ -59,6 +61,13 @@ def test_tiles_boxes_and_dask_leave_no_seams(model, monkeypatch):
     monkeypatch.setattr(volumes, "_FLAT_BOX", (1, 37, 45))
     for image in (field(), da.from_array(field(), 50)):
         np.testing.assert_array_equal(model.predict(image, output="objects", tile_size=48), whole)
+
+
+def test_labels_that_were_kept_give_the_objects_of_a_single_pass():
+    result = nnseg.train(field(), MARKS, objects=2).on(field()).result()
+    direct, later = (find_objects(e, Numbering()).ids.array() for e in (result, stored(result)))
+    np.testing.assert_array_equal(direct, later)
+    assert direct.max() == len(CENTRES)
 
 
 def test_one_unbroken_sheet_is_cut_across_boxes(model, monkeypatch):

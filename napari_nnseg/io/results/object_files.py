@@ -97,7 +97,10 @@ def write_rois(
             roi, (t, z) = _roi(area, scale), stack.position(plane)
             roi.name = entry = str(number)
             if several:
-                roi.c_position, roi.z_position, roi.t_position = 0, z + 1, t + 1
+                if len(several) == 1:  # ImageJ opens that as a plain stack, which has no frames.
+                    roi.position = max(t, z) + 1
+                else:
+                    roi.c_position, roi.z_position, roi.t_position = 0, z + 1, t + 1
                 entry += f"_t{t + 1}_z{z + 1}"
             archive.writestr(f"{entry}.roi", roi.tobytes())
 

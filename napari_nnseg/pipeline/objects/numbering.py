@@ -95,10 +95,11 @@ def find_objects(
     cuts = reading_in_parallel(
         work, [labels.compute], jobs, executor, None, bundle_of(labels, executor)
     )
+    own = labels.objects and labels.objects.source is labels.compute
     with closing(cuts):
         for index, volume in enumerate(volumes):
             part = part_of(progress, index / len(volumes), (index + 1) / len(volumes))
-            objects = join(numbering, volume, cuts, store, before, part, executor)
+            objects = join(numbering, volume, None if own else cuts, store, before, part, executor)
             found.append((volume, objects))
             before += 0 if numbering.restart else len(objects)
     layout = labels.layout._replace(kind=OutputKind.OBJECTS, dtype=ID_TYPE)
@@ -143,7 +144,7 @@ def cut(numbering: Numbering, volume: Volume, z: int, window: Window, labels: Ar
 def join(
     numbering: Numbering,
     volume: Volume,
-    cuts: Iterable[Cut],
+    cuts: Iterable[Cut] | None,
     store: TileStore,
     before: int,
     progress: Progress,
@@ -151,7 +152,7 @@ def join(
 ) -> Pieces:
     """Number one volume's objects from ``before + 1``, and put the numbers in ``store``.
 
-    One item is taken from ``cuts`` for each of the volume's places.
+    One item is taken from ``cuts`` for each of the volume's places. A model's own labels need none.
 
     Returns
     -------
@@ -172,18 +173,24 @@ def join(
         return objects.take(order)
 
     if separable := numbering.separable:
-        labels, places = TileStore(volume.tile_shape), volume.places()
-        for place, each in zip(places, cuts, strict=False):
-            labels.add(volume.tile(*place), each.numbers)
-            progress(len(labels) / len(places) * _JOINING_SHARE)
-        objects = separate(volume, labels.read, separable, store, cutting, executor)
+        labels = None if cuts is None else _kept(volume, cuts, part_of(progress, 0, _JOINING_SHARE))
+        objects = separate(volume, labels, separable, store, cutting, executor)
         objects = fix_objects(volume, store, since, objects, separable.fixes, executor)
         return in_order(objects, before)
+    assert cuts is not None
     joining = part_of(progress, 0, _JOINING_SHARE if numbering.split else 1)
     objects = _components(volume, cuts, store, joining)
     if numbering.split:
         objects = split_objects(volume, store, since, in_order(objects, 0), cutting, executor)
     return in_order(objects, before)
+
+
+def _kept(volume: Volume, cuts: Iterable[Cut], progress: Progress) -> Read:
+    labels, places = TileStore(volume.tile_shape), volume.places()
+    for place, each in zip(places, cuts, strict=False):
+        labels.add(volume.tile(*place), each.numbers)
+        progress(len(labels) / len(places))
+    return labels.read
 
 
 def _components(

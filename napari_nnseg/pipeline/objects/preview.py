@@ -57,7 +57,7 @@ def _window(labels: Result, tile: Tile) -> Array:
         compute=lambda part: labels.compute(placed(part)),
         tile_shape=shape,
         full_shape=shape,
-        objects=replace(own, relief=lambda part: own.relief(placed(part)), fixes=fixes),
+        objects=replace(own, guided=lambda part: own.guided(placed(part)), fixes=fixes),
     )
     ids, ((_, objects),) = find_objects(piece, Numbering())
     y, x = np.divmod(objects["first"], shape[1])

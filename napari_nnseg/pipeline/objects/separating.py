@@ -5,14 +5,14 @@ some objects' widths, and two parts join where both boxes find no cut at their s
 unbroken sheet of cells takes bounded memory.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import Executor
 from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from ...core.blocks import Integers
+from ...core.blocks import Array, Floats, Integers
 from ...core.method import Progress
 from ..tiling.mapping import reading_in_parallel
 from ..tiling.result import Read, Separable
@@ -35,13 +35,15 @@ class _Parts(NamedTuple):
 
 def separate(
     volume: Volume,
-    labels: Read,
+    labels: Read | None,
     separable: Separable,
     store: TileStore,
     progress: Progress,
     executor: Executor | None = None,
 ) -> Pieces:
     """Add a volume's objects to ``store``, numbered from 1 in no particular order.
+
+    With no ``labels``, they are the model's own, which come in one pass with the guides.
 
     Returns
     -------
@@ -50,7 +52,8 @@ def separate(
     boxes = volume.boxes(margin_of(separable))
     joiner, since = Joiner(), len(store)
     jobs = ((volume.tiles(outer), (volume, core, outer)) for core, outer in boxes)
-    found = reading_in_parallel(partial(_cut_box, separable), [labels], jobs, executor)
+    work, sources = (_cut_given, [labels]) if labels else (_cut_own, [])
+    found = reading_in_parallel(partial(work, separable), sources, jobs, executor)
     for done, (parts, (core, _)) in enumerate(zip(found, boxes, strict=True), start=1):
         before = joiner.take(parts.pieces)
         for seam, face in parts.faces.items():
@@ -69,18 +72,31 @@ def margin_of(separable: Separable) -> int:
     return round(min(max(_MARGIN * widest, _LEAST_MARGIN), _MOST_MARGIN))
 
 
-def _cut_box(separable: Separable, read: Read, job: tuple[Volume, Box, Box]) -> _Parts:
-    volume, core, outer = job
-    labels, ids = volume.read(read, outer), separable.recipe.ids
+def _cut_own(separable: Separable, job: tuple[Volume, Box, Box]) -> _Parts:
+    labels, guides = zip(*map(separable.guided, job[0].tiles(job[2])), strict=True)
+    return _cut_box(separable, np.concatenate(labels), guides, job)
+
+
+def _cut_given(separable: Separable, read: Read, job: tuple[Volume, Box, Box]) -> _Parts:
+    volume, _, outer = job
+    guides = (separable.guided(tile)[1] for tile in volume.tiles(outer))
+    return _cut_box(separable, volume.read(read, outer), guides, job)
+
+
+def _cut_box(
+    separable: Separable, labels: Array, guides: Iterable[Floats], job: tuple[Volume, Box, Box]
+) -> _Parts:
+    """``guides`` has each plane's, and is not read where there are no objects."""
+    (volume, core, outer), ids = job, separable.recipe.ids
     numbers, classes = np.zeros(labels.shape, np.int32), np.zeros(1, np.int64)
     free, inner = ~np.isin(labels, ids, kind="sort"), within(core, outer)
     if not free.all():
-        reliefs = np.stack([separable.relief(tile) for tile in volume.tiles(outer)], axis=1)
+        by_class = np.stack(list(guides), axis=1)
         axes = np.s_[:] if len(labels) > 1 else 0
         separations = separable.recipe.separations(separable.zoom)
-        for id, separation, relief in zip(ids, separations, reliefs, strict=True):
+        for id, separation, own_guides in zip(ids, separations, by_class, strict=True):
             steps = volume.steps[-labels[axes].ndim :]
-            parts = separation.parts(labels[axes] == id, relief[axes], steps, free[axes])
+            parts = separation.parts(labels[axes] == id, own_guides[axes], steps, free[axes])
             np.add(parts, len(classes) - 1, out=numbers[axes], where=parts != 0)
             classes = np.append(classes, np.full(parts.max(), id))
     runs = runs_of(numbers[inner])

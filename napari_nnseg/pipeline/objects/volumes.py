@@ -56,6 +56,8 @@ class Volume(NamedTuple):
     def boxes(self, margin: float) -> list[tuple[Box, Box]]:
         """Boxes of about equal size that cover it, each without and with a margin."""
         limits = _DEEP_BOX if self.shape[0] > 1 else _FLAT_BOX
+        if self.shape[0] == 1 and self.shape[2] <= limits[2]:  # Or one core would do it all.
+            limits = 1, limits[1] // 2, limits[2]
         edges = (
             np.linspace(0, size, math.ceil(size / limit) + 1).astype(int).tolist()
             for size, limit in zip(self.shape, limits, strict=True)

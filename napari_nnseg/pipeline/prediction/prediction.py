@@ -195,14 +195,14 @@ class Prediction:
                 f"A plane for each of {depth:,} classes is too much to hold at once. The labels "
                 "say the same, and in Python predict_proba gives one mask at a time."
             )
-        objects = None
+        objects, compute = None, partial(self.compute, output=output)
         if recipe and output == LABELS:
             zoom = math.sqrt(math.prod(self.plane_shape) / math.prod(self.reader.grid.shape))
             zoom /= self.model.preprocessing.downsample
-            objects = Separable(recipe, self.relief, zoom, self.image)
+            objects = Separable(recipe, self.guided, compute, zoom, self.image)
         return Result(
             self.layout(output),
-            partial(self.compute, output=output),
+            compute,
             self.tile_shape(output),
             self.model.classes,
             self.spacing,
@@ -275,15 +275,6 @@ class Prediction:
             for result, values in zip(results, self._compute(part, outputs), strict=True):
                 np.copyto(result[:, *tight], values, where=inside[tight])
         return results
-
-    def relief(self, tile: Tile) -> Floats:
-        """What guides the cuts between objects, as `Separation.parts` takes it.
-
-        Returns
-        -------
-        ndarray of shape (classes of objects, 2, rows, columns)
-        """
-        return self.guided(tile)[1]
 
     def guided(self, tile: Tile) -> tuple[Array, Floats]:
         """Labels as `compute` gives them, and what guides the cuts between objects, in one pass.

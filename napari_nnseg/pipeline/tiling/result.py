@@ -78,8 +78,10 @@ class Separable:
 
     Attributes
     ----------
-    relief : callable
-        Gives (classes of objects, rows, columns) for any window, as `Result.compute` does.
+    guided : callable
+        For any window, the model's own labels and the guides for cuts. See `Prediction.guided`.
+    source : callable
+        Gives those labels alone. A result that is computed by it needs no pass of its own.
     zoom : float
         The result's pixels across one of the recipe's.
     image : Image
@@ -89,7 +91,8 @@ class Separable:
     """
 
     recipe: ObjectRecipe
-    relief: Callable[[Tile], Floats]
+    guided: Callable[[Tile], tuple[Array, Floats]]
+    source: Read
     zoom: float
     image: Image
     fixes: tuple[Shape, ...] = ()
