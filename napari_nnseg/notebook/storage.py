@@ -20,7 +20,7 @@ class Storage:
     """Knows the document and its current image, and answers the line above the picture."""
 
     #: The methods that a browser may call.
-    ALLOWED = ("go", "approve", "reopen", "restore", "dismiss", "keep", "rank")
+    ALLOWED = ("go", "approve", "reopen", "restore", "older", "dismiss", "keep", "rank")
 
     def __init__(self, document: Document, name: str) -> None:
         self.document, self.name = document, name
@@ -50,7 +50,8 @@ class Storage:
         assert self._autosave
         offer = self._autosave.offer(self.name)
         note = self._autosave.problem or str(offer or "Each edit is saved in your data folder.")
-        return {"names": [], "approved": [], "offer": bool(offer), "note": note}
+        more = bool(offer) and self._autosave.has_more(self.name)
+        return {"names": [], "approved": [], "offer": bool(offer), "older": more, "note": note}
 
     def request(self) -> Request:
         """For the current image's labels."""
@@ -90,10 +91,12 @@ class Storage:
         self._required().reopen(self.name)
 
     def restore(self) -> None:
-        if self._autosave and (sitting := self._autosave.offer(self.name)):
+        if self._autosave:
             self._autosave.restore(self.name)
-            if sitting.setup:
-                self.document.use_kinds(sitting.setup.current_kinds())
+
+    def older(self) -> None:
+        if self._autosave:
+            self._autosave.offer_older(self.name)
 
     def dismiss(self) -> None:
         if self._autosave:
@@ -103,7 +106,6 @@ class Storage:
         """Make a study in the notebook's folder."""
         if not self.study:
             study, names = as_study(self.document, home_for(Path.cwd()))
-            study.use_kinds(self.document.setup.current_kinds())
             self.document, self.name, self._autosave = study, names[self.name], None
 
     def rank(self, on: bool) -> None:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from itertools import count
 from os import PathLike
 from pathlib import Path
@@ -88,6 +89,7 @@ def as_study(
         study.correct(names[name], document.corrections(name))
     setup = document.setup
     study.configure(setup.method, **setup.values())
+    study.use_kinds(replace(setup, model=None).current_kinds())
     study.use_model(setup.model, setup.model_name)
     study.forget_history()
     return study, names

@@ -26,7 +26,7 @@ from .document import Document
 from .parts import CLASSES, CORRECTIONS, MARKS, SETUP, Part, is_empty, shape_key
 from .setup import Setup
 
-#: For each image, the work of this many sittings is kept.
+#: For each image, the work of this many sittings is kept, and that of the largest.
 KEPT_SITTINGS = 10
 # An image is known by a square of this side, which is quick to read even from a slide.
 _SAMPLE_SIDE = 512
@@ -84,6 +84,9 @@ class Autosave:
         self._unsaved: dict[str, set[Part]] = {}
         self._folders: dict[str, Path] = {}
         self._offers: dict[str, Sitting | None] = {}
+        #: The folders of each image's earlier sittings, from the one on offer round to the newer.
+        self._earlier: dict[str, list[Path]] = {}
+        self._rules = _rules(document.setup)
         document.changed.connect(self._save)
 
     def watch(self, name: str, dispatch: Dispatch, unsaved: bool = False) -> None:
@@ -104,20 +107,33 @@ class Autosave:
     def _recognise(self, name: str, image: Image, dispatch: Dispatch) -> None:
         with suppress(ValueError, OSError):
             folder = recovery_folder() / fingerprint(image)
-            offer = next(filter(None, map(_read, _sittings(folder))), None)
-            dispatch(partial(self._start, name, folder, offer))
+            dispatch(partial(self._start, name, folder, *_first_readable(_sittings(folder))))
 
-    def _start(self, name: str, folder: Path, offer: Sitting | None) -> None:
-        self._folders[name], self._offers[name] = folder / uuid.uuid4().hex, offer
+    def _start(self, name: str, folder: Path, offer: Sitting | None, earlier: list[Path]) -> None:
+        self._folders[name] = folder / uuid.uuid4().hex
+        self._offers[name], self._earlier[name] = offer, earlier
         self._save(self._unsaved.pop(name, set()))
         self.recognised.emit()
 
     def offer(self, name: str) -> Sitting | None:
-        """The latest earlier work on an image, unless that is what it has now."""
+        """Earlier work on an image, at first the latest; unless that is what it has now."""
         if (sitting := self._offers.get(name)) is None:
             return None
         now = self.document.marks(name), self.document.corrections(name)
-        return None if all(map(_same, sitting[:2], now)) else sitting
+        alike = not sitting.setup or _rules(sitting.setup) == _rules(self.document.setup)
+        return None if alike and all(map(_same, sitting[:2], now)) else sitting
+
+    def has_more(self, name: str) -> bool:
+        """There is work of another sitting than the one on offer."""
+        return len(self._earlier.get(name, ())) > 1
+
+    def offer_older(self, name: str) -> None:
+        """Offer the sitting before this one, and after the oldest the latest again."""
+        for _ in self._earlier.get(name, ()):
+            folders = self._earlier[name]
+            self._offers[name], self._earlier[name] = _first_readable(folders[1:] + folders[:1])
+            if self.offer(name):
+                return
 
     def restore(self, name: str) -> None:
         """Take the offer, as one step that can be undone."""
@@ -129,6 +145,7 @@ class Autosave:
                 document.correct(name, sitting.corrections)
             if sitting.setup:
                 document.configure(sitting.setup.method, **sitting.setup.values())
+                document.use_kinds(sitting.setup.current_kinds())
             self.decline(name)
 
     def decline(self, name: str) -> None:
@@ -136,12 +153,14 @@ class Autosave:
 
     def _save(self, parts: set[Part]) -> None:
         document, shared = self.document, bool(parts & {CLASSES, SETUP})
+        # Trying another method on marks from a file is no work to keep; sorting objects is.
+        tuned, self._rules = self._rules != _rules(document.setup), _rules(document.setup)
         for name, waiting in self._unsaved.items():
             waiting |= {part for part in parts if part.image == name}
         edited = {part.image for part in parts if part.kind in _KINDS}
         for name in self._folders.keys() & set(document.images):
             folder = self._folders[name]
-            if not (name in edited or (shared and folder.exists())):
+            if not (name in edited or tuned or (shared and folder.exists())):
                 continue
             drawn = {MARKS: document.marks(name), CORRECTIONS: document.corrections(name)}
             if all(map(is_empty, drawn.values())):  # Closing every layer must not erase the work.
@@ -156,8 +175,7 @@ class Autosave:
                         write_annotations(file, annotations)
                 with replacing(folder / "setup.json") as draft:
                     draft.write_text(json.dumps(replace(document.setup, model=None).as_json()))
-                for older in _sittings(folder.parent)[KEPT_SITTINGS:]:
-                    shutil.rmtree(older, ignore_errors=True)
+                _thin_out(folder.parent)
                 self.problem = ""
             except (ValueError, OSError) as error:
                 self.problem = f"The marks are not being kept safe. {message_for(error)}"
@@ -167,6 +185,27 @@ def _sittings(folder: Path) -> list[Path]:
     """The newest first."""
     files = sorted(folder.glob(f"*/{MARKS}.geojson"), key=lambda f: -f.parent.stat().st_mtime_ns)
     return [file.parent for file in files]
+
+
+def _thin_out(folder: Path) -> None:
+    """Ten quick looks at an image must not push out a day's work on it."""
+    if len(sittings := _sittings(folder)) > KEPT_SITTINGS:
+        largest = max(sittings, key=lambda each: sum(f.stat().st_size for f in each.iterdir()))
+        for older in set(sittings[KEPT_SITTINGS:]) - {largest}:
+            shutil.rmtree(older, ignore_errors=True)
+
+
+def _first_readable(folders: list[Path]) -> tuple[Sitting | None, list[Path]]:
+    """That sitting, and the folders from its own on."""
+    for at, folder in enumerate(folders):
+        if sitting := _read(folder):
+            return sitting, folders[at:]
+    return None, []
+
+
+def _rules(setup: Setup) -> object:
+    """What a user works out by trial, beside the marks."""
+    return setup.settings, setup.kinds
 
 
 def _read(folder: Path) -> Sitting | None:

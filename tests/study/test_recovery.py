@@ -7,7 +7,8 @@ import napari_nnseg as nnseg
 from napari_nnseg.data.image import as_image
 from napari_nnseg.study.adopting import as_study
 from napari_nnseg.study.document import Document
-from napari_nnseg.study.recovery import Autosave
+from napari_nnseg.study.recovery import KEPT_SITTINGS, Autosave
+from tests import nuclei
 from tests.study.sections import CLASSES, CORRECTION, IMAGES, MARKS, SWAPPED
 
 
@@ -42,6 +43,41 @@ def test_neither_new_marks_nor_deleting_all_erase_earlier_work(user_data):
     assert autosave.offer("a").marks.shapes == MARKS.shapes
     assert sitting()[1].offer("a").marks.shapes == SWAPPED.shapes
     assert len(list(user_data.rglob("marks.geojson"))) == 2
+
+
+def test_older_work_is_within_reach_and_the_largest_outlasts_many_small_sittings():
+    small = ([nnseg.Shape.rectangle(at, 0, 5, 5, 1)] for at in range(KEPT_SITTINGS + 2))
+    for marks in (MARKS, *small):
+        document, autosave = sitting()
+        document.mark("a", marks)
+    document, autosave = sitting()
+    latest = autosave.offer("a")
+    assert autosave.has_more("a") and len(latest.marks.shapes) == 1
+    for _ in range(KEPT_SITTINGS):
+        autosave.offer_older("a")
+    assert autosave.offer("a").marks.shapes == MARKS.shapes
+    autosave.offer_older("a")
+    assert autosave.offer("a").saved_at == latest.saved_at
+    assert document.marked() == []
+
+
+def test_kinds_are_restored_and_go_into_a_study(tmp_path):
+    def with_marks():
+        document, image = Document(), as_image(nuclei.field())
+        document.attach("a", lambda: image)
+        document.mark("a", nuclei.MARKS)
+        autosave = Autosave(document)
+        autosave.watch("a", lambda finish: finish())
+        return document, autosave
+
+    kinds = nuclei.nucleus_model().with_threshold("mean_intensity", 140).objects.kinds
+    document, autosave = with_marks()
+    document.configure(objects=2)
+    document.use_kinds(kinds)
+    later, autosave = with_marks()
+    autosave.restore("a")
+    assert later.setup == document.setup
+    assert as_study(later, tmp_path / "study")[0].setup.kinds == document.setup.kinds != ""
 
 
 def test_a_folder_that_cannot_be_written_is_reported_and_stops_nothing(user_data):

@@ -35,8 +35,9 @@ export function studyBar(view) {
     "Go on without it",
     answer("dismiss", () => view.unsent.forget()),
   );
+  const older = button("Older", "Offer the work before that", send("older"));
   const keep = button("Make a study", "Keep this image and its marks as a study", send("keep"));
-  const bar = element("div", {}, moves, approve, reopen, text, restore, dismiss, keep);
+  const bar = element("div", {}, moves, approve, reopen, text, restore, older, dismiss, keep);
 
   link.on("study", (study) => {
     const done = new Set(study.approved);
@@ -57,6 +58,7 @@ export function studyBar(view) {
     update(approve, { hidden: !inStudy || frozen });
     update(reopen, { hidden: !frozen });
     for (const each of [restore, dismiss]) update(each, { hidden: !offer });
+    update(older, { hidden: !(offer && study.older) });
     update(keep, { hidden: !link.heard || inStudy || offer });
   });
   return bar;

@@ -12,7 +12,8 @@ class RecoveryOffer:
         self.dismiss = button(
             "Dismiss", "Start afresh. That work is kept.", status.guarded(self._dismiss)
         )
-        self._buttons = row(self.restore, self.dismiss)
+        self.older = button("Older", "Offer the work before that.", status.guarded(self._older))
+        self._buttons = row(self.restore, self.older, self.dismiss)
         self.native = column(self.label, self._buttons)
 
     def refresh(self) -> None:
@@ -21,6 +22,7 @@ class RecoveryOffer:
         problem = autosave.problem if autosave else ""
         self.label.setText(problem or str(offer or ""))
         self._buttons.setVisible(bool(offer))
+        self.older.visible = bool(autosave and current and autosave.has_more(current.name))
         self.native.setVisible(bool(offer or problem))
 
     def _restore(self) -> None:
@@ -28,6 +30,11 @@ class RecoveryOffer:
         with self.workspace.editing():
             self.workspace.autosave.restore(self.workspace.required().name)
         self.workspace.choose(self.workspace.class_id)
+
+    def _older(self) -> None:
+        assert self.workspace.autosave
+        self.workspace.autosave.offer_older(self.workspace.required().name)
+        self.workspace.changed.emit()
 
     def _dismiss(self) -> None:
         assert self.workspace.autosave
