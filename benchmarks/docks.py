@@ -103,8 +103,8 @@ def time_run(
     with window() as viewer:
         dock = open_dock(viewer, image, annotations, method)
         dock.live.value = False
-        for name, value in options.items():
-            dock.controls.widgets[name].value = value
+        dock.workspace.document.configure(method, **options)
+        dock.run_button.native.click()
         Watch().settle(dock)
         if not isinstance(dock.workspace.current.overlay("labels").layer.data, np.ndarray):
             raise ValueError("So large an image gets only a preview, which is not a whole run.")

@@ -21,6 +21,7 @@ from napari_nnseg.io import samples
 
 from .cases import Case, best_time, load_cases
 from .familiarity import share_error
+from .interfaces import mirrored_out
 
 STUDIES = ("glas", "studies/wsss4luad", "studies/axon_sem")
 MARKED = 3
@@ -57,9 +58,10 @@ def suggestions(data: Path, starts: int) -> None:
 
 
 @contextmanager
-def generated(count: int) -> Iterator[Path]:
-    """A study of that many different 512² images, three of them marked."""
+def generated(count: int, side: int = 512) -> Iterator[Path]:
+    """A study of that many different images, three of them marked."""
     image, marks = samples.histology()
+    image = mirrored_out(image, side)
     with tempfile.TemporaryDirectory() as name:
         (folder := Path(name, "images")).mkdir()
         for at in range(count):
