@@ -23,7 +23,7 @@ from napari_nnseg.core.registry import DEFAULT_METHOD, METHODS, method_named
 from .cases import best_time
 
 SIDES = (256, 2048, 6476)
-# No method was developed on scikit-image's coffee or coins. These are the cup and the table.
+# No method's speed was tuned on scikit-image's coffee or coins. These are the cup and the table.
 BOXES = {
     1: [(10, 10, 40, 40), (8, 200, 30, 40), (90, 12, 30, 24)],
     2: [(200, 150, 40, 40), (110, 200, 36, 36), (190, 70, 24, 30)],

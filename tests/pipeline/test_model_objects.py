@@ -133,6 +133,14 @@ def test_a_dark_line_is_a_reason_to_cut():
     assert len(areas_of(mask, relief, diameter=28)) == 2
 
 
+def test_a_pattern_does_not_cut_a_clean_disc_unless_that_is_many_objects_large():
+    mask = discs((70, 70), [(35, 35)], 28)
+    relief = np.ones(mask.shape)
+    relief[:, 33:37] = 0.5
+    assert areas_of(mask, relief, diameter=40) == [mask.sum()]
+    assert len(areas_of(mask, relief, diameter=30)) == 2
+
+
 def test_a_bright_object_is_not_enlarged_by_its_glow():
     dim, bright = (discs((60, 120), [(30, x)], 12) for x in (30, 90))
     relief = ndimage.gaussian_filter(0.8 * dim + 6.0 * bright, 2.5)

@@ -26,11 +26,13 @@ class Basins(NamedTuple):
         The basin of each pixel, from 0.
     contacts : ndarray of shape (2, n_contacts)
         Pixels that share a side and lie in different basins.
+    moments : ndarray of shape (n_basins, 1 + axes, 1 + axes)
     """
 
     places: Integers
     members: Integers
     contacts: Integers
+    moments: Doubles
 
 
 def basins_of(mask: Mask, height: Floats) -> Basins:
@@ -56,7 +58,8 @@ def basins_of(mask: Mask, height: Floats) -> Basins:
         other = index.take(at + stride)
         one = np.flatnonzero((other >= 0) & (members != members.take(other)))
         pairs.append(np.stack([one, other[one]]))
-    return Basins(np.array(np.nonzero(mask)), members, np.concatenate(pairs, axis=1))
+    places = np.array(np.nonzero(mask))
+    return Basins(places, members, np.concatenate(pairs, axis=1), _moments(places, members))
 
 
 class Borders(NamedTuple):
@@ -98,7 +101,7 @@ def merged(
         The part of each pixel, from 0. Not all numbers are used.
     """
     members, count = basins.members, int(basins.members.max()) + 1
-    moments, peaks = _moments(basins.places, members), _highest(members, profile, count)
+    moments, peaks = basins.moments.copy(), _highest(members, profile, count)
     sums, owners = np.bincount(members, relief), np.arange(count)
     pairs = members[basins.contacts]
     lengths: Array = np.ones(pairs.shape[1])
@@ -131,6 +134,37 @@ def merged(
         heirs[gone] = kept
         owners, pairs = heirs[owners], heirs[pairs]
     return owners[members]
+
+
+def rejoined(basins: Basins, parts: Integers, misfit: float, limit: float) -> Integers:
+    """Undo all cuts in a clump that is an ellipse, since they follow its texture and no neck.
+
+    Parameters
+    ----------
+    basins : Basins
+    parts : ndarray of shape (n_pixels,)
+        As `merged` gives them.
+    misfit : float
+        The most room that the ellipse takes beyond the clump's pixels, as a share of them.
+    limit : float
+        A clump with more pixels may be a round colony, and stays cut.
+
+    Returns
+    -------
+    ndarray of shape (n_pixels,)
+    """
+    from scipy.sparse import coo_array, csgraph
+
+    count, (one, other) = len(basins.moments), parts[basins.contacts]
+    touching = coo_array((np.ones(len(one)), (one, other)), (count, count))
+    n_clumps, clumps = csgraph.connected_components(touching, directed=False)
+    owners = np.zeros(count, int)
+    owners[basins.members] = parts
+    moments = np.zeros((n_clumps, *basins.moments.shape[1:]))
+    np.add.at(moments, clumps[owners], basins.moments)
+    whole = (moments[:, 0, 0] > 0) & (moments[:, 0, 0] < limit)
+    whole[whole] = _ellipsoids(moments[whole]) < (1 + misfit) * moments[whole, 0, 0]
+    return np.where(whole[clumps], count + clumps, np.arange(count))[parts]
 
 
 def _highest(groups: Integers, values: Array, count: int) -> Doubles:

@@ -78,6 +78,7 @@ class ObjectRecipe:
                 each.separation,
                 diameter=(self.diameter or each.separation.diameter) * zoom,
                 threshold=each.separation.threshold * factor,
+                misfit=each.separation.misfit * min(factor, 1),
             )
             for each in self.classes
         ]

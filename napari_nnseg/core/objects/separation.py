@@ -9,7 +9,7 @@ import numpy as np
 
 from ..blocks import Array, Floats, Integers, Mask
 from ..features.pyramid import aligned, doubled, pooled
-from .basins import Borders, Doubles, basins_of, merged
+from .basins import Borders, Doubles, basins_of, merged, rejoined
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,8 @@ class Separation:
         An object whose relief never reaches this is left out.
     smallest, hole : float
         Shares of a typical object: the least that is kept, and the largest hole that is filled.
+    misfit, largest_whole : float
+        A clump is not cut if it is an ellipse within that share, and under that many objects large.
     at_edge : float
         The share of ``smallest`` that holds for an object that the image's edge cuts.
     usual_doubt, doubt_weight, surely_kept : float
@@ -58,6 +60,8 @@ class Separation:
     smoothing: float = 0.05
     floor: float = 0.2
     excess_limit: float = 0.15
+    misfit: float = 0.01
+    largest_whole: float = 3.0
     at_edge: float = 0.3
     # By default no doubt is unusual.
     usual_doubt: float = 1.0
@@ -81,7 +85,7 @@ class Separation:
 
     def irregular(self) -> Self:
         """For objects of any shape and size, such as cells between membranes."""
-        shapeless = replace(self, excess=0.0, size=0.0, halo=0.0)
+        shapeless = replace(self, excess=0.0, size=0.0, halo=0.0, misfit=0.0)
         if self.learned:  # The small ones among them never get deep.
             return replace(shapeless, threshold=0.7, least_peak=0.7 * self.least_peak)
         return replace(shapeless, threshold=1.6, smallest=0.1)
@@ -135,6 +139,8 @@ class Separation:
 
         basins = basins_of(mask, height)
         parts = merged(basins, profile, level, cost)
+        if self.misfit:
+            parts = rejoined(basins, parts, self.misfit, self.largest_whole * area * planes)
         rows, columns = basins.places[-2:]
         on_edge = np.isin(rows, (0, mask.shape[-2] - 1)) | np.isin(columns, (0, mask.shape[-1] - 1))
         kept = np.bincount(parts) >= self._least_sizes(parts, doubt[mask], on_edge) * sure

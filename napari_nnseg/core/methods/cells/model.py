@@ -126,7 +126,7 @@ class Cells(Method):
 
     def separation(self, number: int) -> Separation:
         diameter = self.diameters[number - 1]
-        weights = {"valley": 0.0, "excess": 0.6, "size": 0.2, "halo": 0.0}
+        weights = {"valley": 0.0, "excess": 0.6, "size": 0.2, "halo": 0.0, "misfit": 0.0}
         # The depth dips here and there along a rod, so it takes a deeper neck to cut one.
         neck = 0.3 + 0.7 * max(0.8 - self.roundness, 0)
         return Separation(diameter, neck, learned=True, least_peak=0.5, smallest=0.07, **weights)
