@@ -165,7 +165,7 @@ def test_a_bright_spot_takes_nothing_from_its_object():
 def test_only_what_is_both_small_and_unsure_is_a_speck():
     large, small = discs((40, 80), [(20, 20)], 10), discs((40, 80), [(20, 60)], 6)
     mask, rules = large | small, {"diameter": 20, "usual_doubt": 0.1}
-    assert areas_of(mask, mask, 0.1, **rules) == [large.sum(), small.sum()]
+    assert sorted(areas_of(mask, mask, 0.1, **rules)) == [small.sum(), large.sum()]
     assert areas_of(mask, mask, 0.4, **rules) == [large.sum()]
 
 
