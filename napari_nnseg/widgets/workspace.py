@@ -262,9 +262,9 @@ class Workspace:
     def edit(self) -> None:
         """Say that a result would now be different."""
         if not self.is_editing:
-            self._announce()
-            if self.drawers:
+            if self.drawers:  # First, so that training runs while the docks redraw.
                 self.session.outdate()
+            self._announce()
 
     def _on_document(self, parts: set[Part]) -> None:
         # Corrections lie over the labels, and the rest only over the table: the model stays.

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...blocks import TrainingSet
+from ...blocks import Floats, TrainingSet
 from ...features.pyramid import Level
 from ...method import Progress
 from .choice import broad_classes
@@ -54,18 +54,19 @@ def trained(
     if like and like.pixel_stage:
         extractor = like.pixel_stage.extractor
         extractor = extractor.halved(-1) if extractor.level > 1 else extractor
+        grids = run.each(lambda crop: crop.features(extractor), crops)
     else:
         # Where colour says all, filters could only blur a third class or a narrow gap.
         plain = colours.all_clear and (data.n_classes > 2 or drift.strength < 0.5)
-        extractor = _pixel_features(data, examples, around, drift, plain, run)
-    grids = run.each(lambda crop: crop.features(extractor), crops)
+        extractor, grids = _pixel_features(data, examples, around, drift, plain, run)
     # On level 0, a class is too thin to survive halving.
     halves = run.each(
         lambda crop: crop.features(extractor.halved()), crops if extractor.level else ()
     )
     first = PixelStage.fit(data, extractor, grids, halves, examples, around, drift, run)
     broad = like.broad if like else ()
-    rough = [] if like and not broad else run.each(lambda g: log_odds(first.network, g), grids)
+    unused = like and (not broad or (len(broad) == data.n_classes and halves))
+    rough = [] if unused else run.each(lambda g: log_odds(first.network, g), grids)
     if extractor.filtered and not like:
         broad = broad_classes(rough, extractor.level)
     if len(broad) == data.n_classes and halves:
@@ -99,13 +100,15 @@ def _pixel_features(
     drift: Drift,
     plain: bool,
     run: TrainingRun,
-) -> DerivativeFeatures:
+) -> tuple[DerivativeFeatures, list[Floats]]:
+    """The first stage's extractor, and its features of each crop."""
     extractor = DerivativeFeatures.of_colours(data, examples, around, drift)
-    if plain:
-        return extractor
-    extractor = extractor.with_filters(data, examples, around, drift)
-    if len({crop.image for crop in data.crops}) == 1:
-        return extractor
+    extractor = extractor if plain else extractor.with_filters(data, examples, around, drift)
     grids = run.each(lambda crop: crop.features(extractor), data.crops)
+    if plain or len({crop.image for crop in data.crops}) == 1:
+        return extractor, grids
     patterns = examples.places.read(grids, extractor.level)
-    return replace(extractor, centring=Centring.fit(data.crops, examples, patterns))
+    if not (centring := Centring.fit(data.crops, examples, patterns)):
+        return extractor, grids
+    centred = replace(extractor, centring=centring)
+    return centred, run.each(lambda crop: crop.features(centred), data.crops)
