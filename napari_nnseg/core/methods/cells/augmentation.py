@@ -94,7 +94,8 @@ def _grids(count: int, step: int, rng: np.random.Generator) -> Floats:
         rng.uniform(-_SIZE, _SIZE, count) + rng.uniform(-_STRETCH, _STRETCH, (2, count))
     )
     sizes[1] *= rng.choice([-1, 1], count)
-    return np.einsum("ijn,jyx->inyx", turns * sizes, np.indices((SIDE, SIDE)) - SIDE // 2)
+    square = (np.indices((SIDE, SIDE)) - SIDE // 2).reshape(2, -1).astype(float)
+    return ((turns * sizes).transpose(0, 2, 1) @ square).reshape(2, count, SIDE, SIDE)
 
 
 def _crowd(patches: Patches, inside: np.ndarray, radius: float, rng: np.random.Generator) -> None:
