@@ -10,6 +10,7 @@ from ..core.blocks import Array
 from ..core.method import Progress
 from ..data.image import Image
 from ..data.windows import Tile, split, whole
+from ..pipeline.errors import is_expected
 from ..pipeline.model.model import Model
 from ..pipeline.prediction.prediction import LABELS, UNCERTAINTY, Prediction
 from ..pipeline.tiling.result import Result
@@ -59,7 +60,9 @@ def label_on_worker(model: Model, image: Image) -> tuple[Result, Doubt] | None:
     try:
         with ThreadPoolExecutor(1) as thread:
             return label(model, image, executor=thread)
-    except ValueError:
+    except Exception as error:
+        if not is_expected(error):
+            raise
         return None
 
 

@@ -140,7 +140,9 @@ class Results:
             image = self.study.image(name)
             self._keep(name, *label(self.model, image, progress, executor))
 
-    def label_small_ones(self, names: Sequence[str], cluster: Executor, progress: Progress) -> None:
+    def label_small_ones(
+        self, names: Sequence[str], cluster: Executor | None, progress: Progress
+    ) -> None:
         """Give each worker whole images. A slide is left for `label` to share out by tiles."""
         sent: list[str] = []
 
@@ -148,7 +150,7 @@ class Results:
             for name in names:
                 try:
                     image = None if self.is_labelled(name) else self.study.image(name)
-                except ValueError:  # It is reported when its turn comes.
+                except (ValueError, OSError):  # It is reported when its turn comes.
                     continue
                 if image and isinstance(image.levels[0], np.ndarray):
                     sent.append(name)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from ..core.method import Progress
 from ..core.progress import part_of
 from ..pipeline.errors import is_expected, message_for
+from ..pipeline.tiling.tiles import thread_count
 from .batch.cluster import active_cluster
 from .columns import Columns
 from .results import Results, Row
@@ -35,7 +36,8 @@ def labelled(results: Results, progress: Progress | None) -> Iterator[tuple[str,
         results.checking = part_of(progress, 0, 0)
         model = results.model
     with active_cluster(model) as cluster:
-        if cluster:
+        # Small images hardly keep several threads busy, so each thread takes whole ones too.
+        if cluster or sum(not results.is_labelled(each) for each in names) >= 2 * thread_count():
             results.label_small_ones(names, cluster, part_of(progress, 0, 0.5))
             progress = part_of(progress, 0.5, 1)
         for at, name in enumerate(names):
