@@ -1,6 +1,7 @@
 """The method: its training, and its answer for a block."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Self
 
@@ -95,18 +96,23 @@ class Cells(Method):
         radius = float(np.median([each.depth.max() for each in outlines]))
         step = min(_STEPS, key=lambda step: abs(step - radius / _RADIUS))
         windows = Windows.of(data.crops, step)
-        classes = Adaptive.fit(data, Options(), rng, part_of(progress, 0, 0.15))
         targets = [Targets.of(*pair, radius) for pair in zip(data.crops, by_crop, strict=True)]
-        pictures = [windows.components(crop.pixels) for crop in data.crops]
-        patches = patches_of(pictures, targets, objects, windows.step, radius, rng)
-        progress(0.3)
-        examples = _examples(patches, windows, data.n_classes, objects, rng)
+        own = rng.spawn(1)[0]
+
+        def drawn() -> tuple[Floats, Floats, Floats]:
+            pictures = [windows.components(crop.pixels) for crop in data.crops]
+            patches = patches_of(pictures, targets, objects, step, radius, own)
+            return _examples(patches, windows, data.n_classes, objects, own)
+
+        with ThreadPoolExecutor(1, "nnseg") as thread:
+            examples = thread.submit(drawn)
+            classes = Adaptive.fit(data, Options(), rng, part_of(progress, 0, 0.3))
         areas = (
             [each.mask.sum() for each in outlines if each.number == number] or [0]
             for number in range(1, data.n_classes + 1)
         )
         diameters = tuple(2 * math.sqrt(np.median(each) / math.pi) for each in areas)
-        network = _trained(*examples, options.batches, rng, progress)
+        network = _trained(*examples.result(), options.batches, rng, progress)
         roundness = float(np.median([each.roundness for each in outlines]))
         return cls(windows, network, diameters, len(outlines), roundness, classes)
 
