@@ -17,6 +17,7 @@ import napari_nnseg as nnseg
 from napari_nnseg.core.registry import method_named
 from napari_nnseg.pipeline.model import file as model_file
 from napari_nnseg.pipeline.recipe import Recipe
+from napari_nnseg.pipeline.serialising import flattened
 from tests.scenes import EVERY_METHOD, discs
 
 IMAGE, MARKS, _ = discs(channels=3)
@@ -51,6 +52,14 @@ def test_saved_equals_loaded(path, method, seed, match, downsample):
     loaded = nnseg.load(path)
     assert (loaded.classes, loaded.options) == (model.classes, model.options)
     assert np.array_equal(loaded.predict_proba(IMAGE), model.predict_proba(IMAGE))
+
+
+@pytest.mark.parametrize("method", EVERY_METHOD)
+def test_a_new_models_arrays_lie_in_memory_as_a_loaded_ones_do(method):
+    # On some processors a matrix product rounds by the layout of its operands.
+    flattened(trained(method).fitted, arrays := {})
+    assert arrays
+    assert [name for name, array in arrays.items() if not array.flags.c_contiguous] == []
 
 
 def test_the_file_holds_json_and_arrays_and_repeats(path):

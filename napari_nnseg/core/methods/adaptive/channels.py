@@ -61,7 +61,8 @@ def components(usual: Floats, weights: Floats) -> tuple[Floats, int]:
     vectors = vectors * weights * np.where(vectors.sum(1, keepdims=True) < 0, -1, 1)
     spreads = (usual @ vectors.T).std(0) + 0.01 * np.abs(vectors).sum(1)
     mixture = vectors / np.hypot(spreads, _LEAST_SPREAD * spreads[0])[:, np.newaxis]
-    return mixture.astype(np.float32), n_strong
+    # Laid out as it will be loaded, or a product could round differently once it is saved.
+    return mixture.astype(np.float32, order="C"), n_strong
 
 
 def _nearest_to_channels(vectors: Floats) -> Floats:
