@@ -1,4 +1,7 @@
-"""What a study has computed. Each file is named for all that it depends on, so none is stale."""
+"""What a study has computed. Each file is named for all that it depends on, so none is stale.
+
+A file can go at any moment, since a thread or window with other marks deletes it.
+"""
 
 import json
 from collections.abc import Callable
@@ -7,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..io.images.digests import digest_of
-from ..pipeline.atomic import remove, replacing
+from ..pipeline.atomic import move, remove, scratch_folder
 from .folder import StudyFolder, plain_name
 
 
@@ -39,8 +42,10 @@ class Cached(NamedTuple):
         if not (path := self.path).exists():
             with self.folder.writing():
                 path.parent.mkdir(parents=True, exist_ok=True)
-                with replacing(path) as draft:
-                    make(draft)
+                with scratch_folder(path.parent) as scratch:
+                    make(draft := scratch / path.name)
+                    if not path.exists():  # Another thread may be reading its own by now.
+                        move(draft, path)
             for older in set(path.parent.glob(f"*.{self.kind}")) - {path}:
                 with suppress(OSError):  # Windows keeps a file that another window has open.
                     older.unlink()

@@ -1,6 +1,10 @@
 """Labelling one image of a study, on this machine or on a worker."""
 
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 from uuid import uuid4
 
@@ -10,10 +14,11 @@ from ..core.blocks import Array
 from ..core.method import Progress
 from ..data.image import Image
 from ..data.windows import Tile, split, whole
+from ..io.results.label_files import read_labels
 from ..pipeline.errors import is_expected
 from ..pipeline.model.model import Model
 from ..pipeline.prediction.prediction import LABELS, UNCERTAINTY, Prediction
-from ..pipeline.tiling.result import Result
+from ..pipeline.tiling.result import Read, Result
 from ..pipeline.tiling.stored import stored
 
 if TYPE_CHECKING:
@@ -64,6 +69,33 @@ def label_on_worker(model: Model, image: Image) -> tuple[Result, Doubt] | None:
         if not is_expected(error):
             raise
         return None
+
+
+def kept_labels(file: Path, model: Model, image: Image) -> Result | None:
+    """An image's labels from a file of the cache, or None if it is not there."""
+    try:
+        labels = read_labels(file)
+    except ValueError:
+        return None
+    return replace(labels, classes=model.classes, compute=_KeptTiles(labels.compute, model, image))
+
+
+@dataclass
+class _KeptTiles:
+    """Reads the file for as long as it is there, and from then on asks the model."""
+
+    read: Read
+    model: Model
+    image: Image
+
+    def __call__(self, tile: Tile) -> Array:
+        with suppress(ValueError):
+            return self.read(tile)
+        return self._afresh.compute(tile)
+
+    @cached_property
+    def _afresh(self) -> Result:
+        return self.model.on(self.image).result()
 
 
 def lazily(labels: Result) -> "da.Array":

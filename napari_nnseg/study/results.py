@@ -33,7 +33,7 @@ from ..pipeline.tiling.tiles import in_parallel
 from ..pipeline.training.job import NeedsMarks, prepare
 from .cache import Cached
 from .folder import Approval, plain_name
-from .labelling import Doubt, doubt_of, label, label_on_worker
+from .labelling import Doubt, doubt_of, kept_labels, label, label_on_worker
 from .parts import CORRECTIONS, IMAGES, MARKS, REGIONS, Part, shape_key
 from .saved import SavedDocument
 
@@ -84,14 +84,15 @@ class Results:
     def _current_model(self) -> Model:
         if self.study.setup.model:
             return self.study.setup.model
-        trained: list[Model] = []
-
-        def train(path: Path) -> None:
-            trained.append(prepare(**vars(training_of(self.study))).learn(self.checking))
-            trained[0].save(path)
-
-        file = Cached(self.study.folder, "", "model.nnseg", self.model_key).file(train)
-        model = trained[0] if trained else load(file)
+        cached = Cached(self.study.folder, "", "model.nnseg", self.model_key)
+        try:
+            model = load(cached.path)
+        except ValueError:
+            model = None
+        if model is None:
+            remove(cached.path)
+            model = prepare(**vars(training_of(self.study))).learn(self.checking)
+            cached.file(model.save)
         if model.objects:  # The labels do not depend on the kinds, so the file's may be older.
             model = model.sorting(self.study.setup.current_kinds())
         if model.fitted.own_classes():
@@ -120,13 +121,9 @@ class Results:
                 frozen = replace(frozen, classes=tuple(sorted(classes.values())))
             frozen = self._with_spacing(name, frozen)
             return with_fixes(self._with_objects(name, frozen), study.corrections(name))
-        image = study.image(name)
-        if (file := self._raw(name).path).exists():
-            labels = self._with_objects(
-                name, replace(read_labels(file), classes=self.model.classes)
-            )
-        else:
-            labels = self.model.on(image).result()
+        image, model = study.image(name), self.model
+        kept = kept_labels(self._raw(name).path, model, image)
+        labels = self._with_objects(name, kept) if kept else model.on(image).result()
         return corrected(labels, study.corrections(name))
 
     def is_labelled(self, name: str) -> bool:
