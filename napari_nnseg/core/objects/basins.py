@@ -21,7 +21,6 @@ class Basins(NamedTuple):
 
     Attributes
     ----------
-    places : ndarray of shape (axes, n_pixels)
     members : ndarray
         The basin of each pixel, from 0.
     contacts : ndarray of shape (2, n_contacts)
@@ -29,7 +28,6 @@ class Basins(NamedTuple):
     moments : ndarray of shape (n_basins, 1 + axes, 1 + axes)
     """
 
-    places: Integers
     members: Integers
     contacts: Integers
     moments: Doubles
@@ -58,8 +56,7 @@ def basins_of(mask: Mask, height: Floats) -> Basins:
         other = index.take(at + stride)
         one = np.flatnonzero((other >= 0) & (members != members.take(other)))
         pairs.append(np.stack([one, other[one]]))
-    places = np.array(np.nonzero(mask))
-    return Basins(places, members, np.concatenate(pairs, axis=1), _moments(places, members))
+    return Basins(members, np.concatenate(pairs, axis=1), _moments(at, framed.shape, members))
 
 
 class Borders(NamedTuple):
@@ -173,12 +170,20 @@ def _highest(groups: Integers, values: Array, count: int) -> Doubles:
     return highest
 
 
-def _moments(places: Integers, members: Integers) -> Doubles:
-    """(basins, 1 + axes, 1 + axes): sums of the products of 1 and the coordinates."""
-    terms = [np.ones(len(members)), *places.astype(float)]
+def _moments(at: Integers, shape: tuple[int, ...], members: Integers) -> Doubles:
+    """(basins, 1 + axes, 1 + axes): sums of the products of 1 and the coordinates.
+
+    ``at`` has flat indices into an array with a frame, so that no run goes on to the next row.
+    """
+    starts = np.flatnonzero(np.r_[True, (np.diff(at) != 1) | (members[1:] != members[:-1])])
+    lengths, members = np.diff(starts, append=len(at)), members[starts]
+    # A run counts as so many pixels at its middle, and then adds its own spread.
+    terms = [np.ones(len(starts)), *(each - 1.0 for each in np.unravel_index(at[starts], shape))]
+    terms[-1] += (lengths - 1) / 2
     moments = np.empty((members.max() + 1, len(terms), len(terms)))
     for i, j in combinations_with_replacement(range(len(terms)), 2):
-        moments[:, i, j] = moments[:, j, i] = np.bincount(members, terms[i] * terms[j])
+        moments[:, i, j] = moments[:, j, i] = np.bincount(members, lengths * terms[i] * terms[j])
+    moments[:, -1, -1] += np.bincount(members, (lengths**3 - lengths) / 12)
     return moments
 
 

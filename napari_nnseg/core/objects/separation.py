@@ -141,9 +141,9 @@ class Separation:
         parts = merged(basins, profile, level, cost)
         if self.misfit:
             parts = rejoined(basins, parts, self.misfit, self.largest_whole * area * planes)
-        rows, columns = basins.places[-2:]
-        on_edge = np.isin(rows, (0, mask.shape[-2] - 1)) | np.isin(columns, (0, mask.shape[-1] - 1))
-        kept = np.bincount(parts) >= self._least_sizes(parts, doubt[mask], on_edge) * sure
+        edge = np.ones(mask.shape, bool)
+        edge[..., 1:-1, 1:-1] = False
+        kept = np.bincount(parts) >= self._least_sizes(parts, doubt[mask], edge[mask]) * sure
         if self.least_peak:
             kept &= np.bincount(parts, relief[mask] > self.least_peak) > 0
         numbers[mask] = (parts + 1) * kept[parts]
