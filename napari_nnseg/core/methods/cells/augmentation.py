@@ -11,7 +11,7 @@ from .outlines import RIM, Targets
 
 #: In squares of the grid.
 SIDE = 64
-_PATCHES = 160
+_PATCHES = 80
 # Of the patches, this share is centred on objects, and this share gets further ones pasted in.
 _ON_OBJECTS, _CROWDED = 0.8, 0.8
 # The logarithms of size, of one axis against the other and of contrast vary by up to this much.

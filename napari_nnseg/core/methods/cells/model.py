@@ -13,7 +13,6 @@ from ...method import Method, Progress, Report
 from ...nn.network import Adam, Backpropagation, Network
 from ...objects.separation import Separation
 from ...options import Options, option
-from ...progress import part_of
 from ...scores import one_hot, softmax, winners
 from ..adaptive import Adaptive
 from .augmentation import SIDE, Patches, patches_of
@@ -25,7 +24,9 @@ _RADIUS = 5
 # The squares' possible sides. They align with `adaptive`'s cells, and the margin sets the last.
 _STEPS = 1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64
 _TRAINING_MARGIN = 192
-_PATTERNS, _BATCH, _HIDDEN = 40_000, 256, (64, 32)
+# Examples are drawn in so many lots at once, each of so many patterns.
+_LOTS, _PATTERNS = 2, 20_000
+_BATCH, _HIDDEN = 256, (64, 32)
 # The shares of the patterns that lie in objects, on their rims, and in the other classes.
 _SHARES = 0.55, 0.25, 0.2
 _RATE, _DECAY = 0.004, 1e-3
@@ -97,24 +98,26 @@ class Cells(Method):
         step = min(_STEPS, key=lambda step: abs(step - radius / _RADIUS))
         windows = Windows.of(data.crops, step)
         targets = [Targets.of(*pair, radius) for pair in zip(data.crops, by_crop, strict=True)]
-        own = rng.spawn(1)[0]
+        pictures = [windows.components(crop.pixels) for crop in data.crops]
 
-        def drawn() -> tuple[Floats, Floats, Floats]:
-            pictures = [windows.components(crop.pixels) for crop in data.crops]
-            patches = patches_of(pictures, targets, objects, step, radius, own)
-            return _examples(patches, windows, data.n_classes, objects, own)
+        def drawn(rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+            patches = patches_of(pictures, targets, objects, step, radius, rng)
+            return _examples(patches, windows, data.n_classes, objects, rng)
 
-        with ThreadPoolExecutor(1, "nnseg") as thread:
-            examples = thread.submit(drawn)
-            classes = Adaptive.fit(data, Options(), rng, part_of(progress, 0, 0.3))
+        own, *for_lots = rng.spawn(1 + _LOTS)
+        with ThreadPoolExecutor(_LOTS, "nnseg") as threads:
+            lots = threads.map(drawn, for_lots)
+            patterns, wanted, weights = map(np.concatenate, zip(*lots, strict=True))
+            # It is done long before the network, which tells the progress of both.
+            classes = threads.submit(Adaptive.fit, data, Options(), rng, lambda _: None)
+            network = _trained(patterns, wanted, weights, options.batches, own, progress)
         areas = (
             [each.mask.sum() for each in outlines if each.number == number] or [0]
             for number in range(1, data.n_classes + 1)
         )
         diameters = tuple(2 * math.sqrt(np.median(each) / math.pi) for each in areas)
-        network = _trained(*examples.result(), options.batches, rng, progress)
         roundness = float(np.median([each.roundness for each in outlines]))
-        return cls(windows, network, diameters, len(outlines), roundness, classes)
+        return cls(windows, network, diameters, len(outlines), roundness, classes.result())
 
     @property
     def context(self) -> Context:
@@ -191,7 +194,7 @@ def _examples(
     objects: tuple[int, ...],
     rng: np.random.Generator,
 ) -> tuple[Floats, Floats, Floats]:
-    """(patterns, inputs), and (outputs, patterns) of targets and of weights."""
+    """(patterns, inputs), and (patterns, outputs) of targets and of weights."""
     # Nearer the patch's edge, the blurs would see its mirror image.
     edge = windows.reach + 4
     usable = patches.classes * np.pad(np.ones((SIDE - 2 * edge,) * 2, bool), edge)
@@ -214,7 +217,7 @@ def _examples(
     for start in range(0, len(at), _BATCH):  # The index of them all would outgrow the cache.
         part = slice(start, start + _BATCH)
         values.take(at[part, np.newaxis] + offsets, out=patterns[part], mode="clip")
-    return patterns, targets, weights
+    return patterns, targets.T, weights.T
 
 
 def _trained(
@@ -228,10 +231,10 @@ def _trained(
     centre, spread = patterns[::9].mean(axis=0), patterns[::9].std(axis=0) + np.float32(1e-3)
     patterns -= centre
     patterns *= 1 / spread
-    start = Network.random([len(centre), *_HIDDEN, len(targets)], 1, "relu", "sigmoid", rng)
+    start = Network.random([len(centre), *_HIDDEN, targets.shape[1]], 1, "relu", "sigmoid", rng)
     trainer = Backpropagation(start, Adam(_RATE), _DECAY)
     for batch, part in enumerate(rng.integers(len(patterns), size=(batches, _BATCH))):
-        progress(0.4 + 0.6 * batch / batches)
+        progress(0.25 + 0.75 * batch / batches)
         trainer.rule.rate = _RATE * min(1, 2 * (1 - batch / batches))
-        trainer.step(patterns[part].T, targets[:, part], weights[:, part] / np.float32(_BATCH))
+        trainer.step(patterns[part].T, targets[part].T, weights[part].T / np.float32(_BATCH))
     return trainer.network.on_raw_inputs(trainer.network.weights[0] / spread, centre[:, np.newaxis])
