@@ -84,6 +84,23 @@ def blurred(planes: Floats, out: Floats | None = None) -> Floats:
     return out
 
 
+def dilated(planes: Floats, radius: int) -> Floats:
+    """The highest value in a square around each cell. SciPy's filter takes several times as long.
+
+    Returns
+    -------
+    ndarray of shape (..., rows, columns)
+    """
+    for axis in (-2, -1):
+        reach = 0
+        while step := min(reach + 1, radius - reach):
+            planes, before, reach = planes.copy(), planes.swapaxes(0, axis), reach + step
+            after = planes.swapaxes(0, axis)
+            np.maximum(after[step:], before[:-step], out=after[step:])
+            np.maximum(after[:-step], before[step:], out=after[:-step])
+    return planes
+
+
 def pooled(planes: Floats, times: int = 1, out: Floats | None = None) -> Floats:
     """The means of squares of cells, ``times`` levels up.
 

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from ..blocks import Array, Floats, Integers, Mask
-from ..features.pyramid import aligned, doubled, pooled
+from ..features.pyramid import aligned, dilated, doubled, pooled
 from .basins import Borders, Doubles, basins_of, merged, rejoined
 
 
@@ -158,18 +158,16 @@ class Separation:
 
     def _halo(self, relief: Floats, smooth: Floats) -> Mask:
         """The glow around a bright object, which would enlarge it and join it to its neighbours."""
-        from scipy import ndimage
-
         if not self.halo:
             return np.zeros(relief.shape, bool)
         spot, reach = (
             round(share * self.diameter / 2**self._level) for share in (self.spot, self.halo_reach)
         )
         # A bright spot within an object must not make the rest of it look like a halo.
-        bodies = ndimage.minimum_filter(coarse := self._coarse(smooth), 2 * spot + 1, axes=(-2, -1))
-        nearby = ndimage.maximum_filter(bodies, 2 * (spot + reach) + 1, axes=(-2, -1))
+        bodies = -dilated(-(coarse := self._coarse(smooth)), spot)
+        nearby = dilated(bodies, spot + reach)
         # A glow falls away. What is level is a dim neighbour.
-        uphill = ndimage.maximum_filter(coarse, 3, axes=(-2, -1)) * np.float32(self.halo_fall)
+        uphill = dilated(coarse, 1) * np.float32(self.halo_fall)
         least = np.minimum(np.float32(self.halo) * nearby, uphill.clip(max=1))
         least = self._fine(least, relief.shape)
         # Noise alone must not take a pixel, nor the blur a corner.
