@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
 import shapely
+from scipy import ndimage
+from skimage.segmentation import expand_labels
 
 import napari_nnseg as nnseg
 from napari_nnseg import Annotations, Shape
@@ -35,6 +37,18 @@ def test_it_parts_rods_that_lie_side_by_side_with_no_neck():
     ids = model.predict(image, output="objects")
     assert model.fitted.n_outlines == 6
     assert len(np.unique(ids[34:132:28, 24:116:8])) == ids.max() == 48
+
+
+def test_cells_of_all_sizes_between_membranes_need_a_deeper_neck_than_nuclei(model):
+    seeds, rng = np.zeros((300, 300), int), np.random.default_rng(0)
+    places = np.r_[rng.integers(0, 130, (60, 2)), rng.integers(0, 300, (20, 2))]
+    seeds[tuple(places.T)] = np.arange(1, len(places) + 1)
+    cells = expand_labels(seeds, 999)
+    inside = ndimage.maximum_filter(cells, 3) == ndimage.minimum_filter(cells, 3)
+    marks = np.where(inside, 2 * (cells % 6 == 0), 1).astype(np.uint8)
+    tissue = nnseg.train(rng.normal(20 + 100 * inside, 3), marks, "cells", objects=2)
+    assert (tissue.fitted.irregular, model.fitted.irregular) == ((False, True), (False, False))
+    assert tissue.objects.separations()[0].threshold > model.objects.separations()[0].threshold
 
 
 def test_paint_outlines_too_and_the_class_of_outlines_is_found():

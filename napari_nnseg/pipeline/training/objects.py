@@ -11,6 +11,7 @@ from ...core.method import Progress
 from ...core.objects.recipe import ObjectClass, ObjectRecipe
 from ...core.objects.separation import Separation
 from ...core.objects.sizing import Contrast, separation_for
+from ...core.objects.trial_places import OBJECTS_ACROSS, SIDES, far_apart, middlemost, square_at
 from ...data.image import Image
 from ...data.windows import Plane, Tile
 from ..model.model import Model
@@ -18,8 +19,6 @@ from ..prediction.prediction import LABELS, PROBABILITIES
 from ..tiling.tiles import in_parallel
 from .crops import RawCrop
 
-# Objects are sized in up to this many squares, of the first side that is wide enough for several.
-_PLACES, _SIDES, _OBJECTS_ACROSS = 3, (512, 1536), 6
 # An object's mean doubt takes in its rim, so it lies about this far above the median pixel's.
 _RIM_DOUBT = 0.06
 
@@ -34,14 +33,11 @@ class Place(NamedTuple):
 
 def places_of(raw_crops: Sequence[RawCrop], number: int) -> tuple[Place, ...]:
     """A few places, far apart, where the class with that number is marked."""
-    marked = [each for each in raw_crops if number in each.samples]
     places = []
-    for at in np.unique(np.linspace(0, len(marked) - 1, _PLACES).round().astype(int)):
-        crop = marked[at]
-        (rows, columns), grid = crop.samples[number], crop.reader.grid
-        middle = np.argmin(np.hypot(rows - rows.mean(), columns - columns.mean()))
-        y = (crop.outer[0].start + rows[middle]) / grid.shape[0]
-        x = (crop.outer[1].start + columns[middle]) / grid.shape[1]
+    for crop in far_apart([each for each in raw_crops if number in each.samples]):
+        (row, column), grid = middlemost(*crop.samples[number]), crop.reader.grid
+        y = (crop.outer[0].start + row) / grid.shape[0]
+        x = (crop.outer[1].start + column) / grid.shape[1]
         places.append(Place(grid.image, crop.site.tile.plane, (y, x)))
     return tuple(places)
 
@@ -52,13 +48,13 @@ def with_objects(
     """``places`` has those of each class of objects, by id. ``check`` cancels by raising."""
     classes = []
     for id, where in places.items():
-        number, sized = model.ids.index(id) + 1, _sized(model, id, where, check)
+        number = model.ids.index(id) + 1
         if own := model.fitted.separation(number):
             own = replace(own, diameter=own.diameter * model.preprocessing.downsample)
-            classes.append(ObjectClass(id, own if sized.excess else own.irregular(), None))
+            classes.append(ObjectClass(id, own, None))
         else:
             contrast = Contrast.of(data, number, len(model.preprocessing.scale.offset))
-            classes.append(ObjectClass(id, sized, contrast))
+            classes.append(ObjectClass(id, _sized(model, id, where, check), contrast))
     return replace(model, objects=ObjectRecipe(tuple(classes)))
 
 
@@ -70,25 +66,18 @@ def _sized(model: Model, id: int, places: Sequence[Place], check: Progress) -> S
         (image, plane, centre), side = job
         prediction = model.on(image)
         zoom = prediction.plane_shape[0] / prediction.reader.grid.shape[0]
-        wide = round(side * zoom)
-        rows, columns = (
-            slice(
-                start := max(min(int(at * size) - wide // 2, size - wide), 0),
-                min(start + wide, size),
-            )
-            for at, size in zip(centre, prediction.plane_shape, strict=True)
-        )
-        tile = Tile(plane, (rows, columns))
+        middle = [int(at * size) for at, size in zip(centre, prediction.plane_shape, strict=True)]
+        tile = Tile(plane, square_at(middle, round(side * zoom), prediction.plane_shape))
         labels, probabilities = prediction.compute_together(tile, [LABELS, PROBABILITIES])
         found = labels[0] == id
         mask = found if zoom == 1 else ndimage.zoom(found, 1 / zoom, order=0, mode="nearest")
         return mask, probabilities[[each.id for each in model.classes].index(id)][found]
 
-    for side in _SIDES:
+    for side in SIDES:
         check(1.0)
         masks, sure = zip(*in_parallel(labelled, [(place, side) for place in places]), strict=True)
         separation = separation_for(masks)
-        if separation.diameter * _OBJECTS_ACROSS < side:
+        if separation.diameter * OBJECTS_ACROSS < side:
             break
     if len(pooled := np.concatenate(sure)):
         separation = replace(separation, usual_doubt=1 - float(np.median(pooled)) + _RIM_DOUBT)

@@ -17,6 +17,7 @@ from ...scores import one_hot, softmax, winners
 from ..adaptive import Adaptive
 from .augmentation import SIDE, Patches, patches_of
 from .outlines import RIM, Targets, outlines_in
+from .regularity import is_irregular
 from .windows import Windows
 
 # A typical object's inner radius, in squares of the grid.
@@ -57,6 +58,8 @@ class Cells(Method):
         By class, that of a typical outline in pixels; 0 for the classes that are no objects.
     roundness : float
         That of a typical outline.
+    irregular : tuple of bool
+        By class, whether its objects have any shape and size.
     classes : Adaptive
         A second opinion on the classes. It sees colour and texture better, and errs elsewhere.
     its_share, least_probability : float
@@ -77,6 +80,7 @@ class Cells(Method):
     diameters: tuple[float, ...]
     n_outlines: int
     roundness: float
+    irregular: tuple[bool, ...]
     classes: Adaptive
     its_share: float = 0.4
     least_probability: float = 0.02
@@ -99,25 +103,32 @@ class Cells(Method):
         windows = Windows.of(data.crops, step)
         targets = [Targets.of(*pair, radius) for pair in zip(data.crops, by_crop, strict=True)]
         pictures = [windows.components(crop.pixels) for crop in data.crops]
-
-        def drawn(rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
-            patches = patches_of(pictures, targets, objects, step, radius, rng)
-            return _examples(patches, windows, data.n_classes, objects, rng)
-
-        own, *for_lots = rng.spawn(1 + _LOTS)
-        with ThreadPoolExecutor(_LOTS, "nnseg") as threads:
-            lots = threads.map(drawn, for_lots)
-            patterns, wanted, weights = map(np.concatenate, zip(*lots, strict=True))
-            # It is done long before the network, which tells the progress of both.
-            classes = threads.submit(Adaptive.fit, data, Options(), rng, lambda _: None)
-            network = _trained(patterns, wanted, weights, options.batches, own, progress)
         areas = (
             [each.mask.sum() for each in outlines if each.number == number] or [0]
             for number in range(1, data.n_classes + 1)
         )
         diameters = tuple(2 * math.sqrt(np.median(each) / math.pi) for each in areas)
+
+        def drawn(rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
+            patches = patches_of(pictures, targets, objects, step, radius, rng)
+            return _examples(patches, windows, data.n_classes, objects, rng)
+
+        def second_opinion() -> tuple[tuple[bool, ...], Adaptive]:
+            method = Adaptive.fit(data, Options(), rng, lambda _: None)
+            irregular = (
+                diameter > 0 and is_irregular(method, data.crops, number, diameter)
+                for number, diameter in enumerate(diameters, start=1)
+            )
+            return tuple(irregular), method
+
+        own, *for_lots = rng.spawn(1 + _LOTS)
+        with ThreadPoolExecutor(_LOTS, "nnseg") as threads:
+            lots = threads.map(drawn, for_lots)
+            patterns, wanted, weights = map(np.concatenate, zip(*lots, strict=True))
+            second = threads.submit(second_opinion)  # The network takes longer, and tells progress.
+            network = _trained(patterns, wanted, weights, options.batches, own, progress)
         roundness = float(np.median([each.roundness for each in outlines]))
-        return cls(windows, network, diameters, len(outlines), roundness, classes.result())
+        return cls(windows, network, diameters, len(outlines), roundness, *second.result())
 
     @property
     def context(self) -> Context:
@@ -138,7 +149,8 @@ class Cells(Method):
         weights = {"valley": 0.0, "excess": 0.6, "size": 0.2, "halo": 0.0, "misfit": 0.0}
         # The depth dips here and there along a rod, so it takes a deeper neck to cut one.
         neck = 0.3 + 0.7 * max(0.8 - self.roundness, 0)
-        return Separation(diameter, neck, learned=True, least_peak=0.5, smallest=0.07, **weights)
+        usual = Separation(diameter, neck, learned=True, least_peak=0.5, smallest=0.07, **weights)
+        return usual.irregular() if self.irregular[number - 1] else usual
 
     def report(self) -> Report:
         return Report((f"Learned from {self.n_outlines} outline(s).",))
