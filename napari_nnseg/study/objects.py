@@ -104,7 +104,8 @@ def outline_at(
     tile = Tile(tuple(plane.get(axis, 0) for axis in layout.plane_axes), (rows, columns))
     if not (rows.start <= y < rows.stop and columns.start <= x < columns.stop):
         raise ValueError("That is outside the image. Click on an object.")
-    ids = canvas.read(tile)
+    # Measured objects are stored already, and a quick second click comes before they are painted.
+    ids = canvas.result.compute(tile) if canvas.measured else canvas.read(tile)
     if not (number := int(ids[0, y - rows.start, x - columns.start])):
         raise ValueError("There is no object there. Click on one.")
     return number, outline_of(canvas.result, tile, ids == number)

@@ -3,8 +3,19 @@ import tifffile
 
 import napari_nnseg as nnseg
 from napari_nnseg import Shape
-from napari_nnseg.study.objects import Taught, add_example, examples_of, kinds_from
-from tests.nuclei import BRIGHT, CENTRES, MARKS, field
+from napari_nnseg.data.image import as_image
+from napari_nnseg.pipeline.live.objects import ObjectCanvas
+from napari_nnseg.pipeline.live.requests import Request
+from napari_nnseg.study.objects import Taught, add_example, examples_of, kinds_from, outline_at
+from tests.nuclei import BRIGHT, CENTRES, MARKS, field, nucleus_model
+
+
+def test_a_click_finds_its_object_before_the_new_objects_are_painted():
+    model, image = nucleus_model(), as_image(field())
+    canvas = ObjectCanvas(model.on(image), Request(model, image), True, lambda _: None)
+    number, outline = outline_at(canvas, CENTRES[3, ::-1], {})
+    assert number == model.predict(field(), output="objects")[tuple(CENTRES[3])] != 0
+    assert 250 < outline.geometry.area < 350
 
 
 def test_a_study_counts_and_keeps_fixes_through_reopening_and_approval(tmp_path):
