@@ -15,6 +15,7 @@ from ..pipeline.model.model import Model, load
 from ..pipeline.tiling.result import Result
 from ..pipeline.training.job import prepare
 from ..pipeline.training.validation import HeldOut, held_out
+from .adding import ImageCollection
 from .cache import Cached
 from .coverage import next_to_mark
 from .folder import Approval
@@ -22,7 +23,6 @@ from .labelling import lazily
 from .parts import APPROVED, IMAGES
 from .report import write_report
 from .results import Results, training_of
-from .saved import SavedDocument
 from .tables import area_table, review_table
 
 if TYPE_CHECKING:
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 TABLE = "table.csv"
 
 
-class Study(SavedDocument):
+class Study(ImageCollection):
     """Images, one list of classes, marks, corrections, regions, settings and the state of review.
 
     It is a folder of plain files. Every edit is on disk when it returns, and any number of windows,
