@@ -80,7 +80,7 @@ def kept_labels(file: Path, model: Model, image: Image) -> Result | None:
     return replace(labels, classes=model.classes, compute=_KeptTiles(labels.compute, model, image))
 
 
-@dataclass
+@dataclass(eq=False)
 class _KeptTiles:
     """Reads the file for as long as it is there, and from then on asks the model."""
 

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from ...blocks import Context, Crop, Floats
-from ...features.pyramid import aligned, blurred, doubled, mixed, pooled, surroundings
+from ...features.pyramid import aligned, blurred, dilated, doubled, mixed, pooled, surroundings
 from .learning import least_squares, unit_gain
 from .sampling import Examples
 
@@ -58,12 +58,10 @@ class WhiteBalance:
         return doubled(white, self.level - level)[:, : planes.shape[1], : planes.shape[2]]
 
     def _white(self, planes: Floats) -> Floats:
-        from scipy import ndimage
-
         planes = aligned(planes, side := 1 << (self.level - BASE_LEVEL))
         peaks = planes.reshape(len(planes), -1, side, planes.shape[2]).max(2)
         peaks = peaks.reshape(*peaks.shape[:2], -1, side).max(3)
-        return blurred(ndimage.maximum_filter(peaks, (1, 3, 3), mode="nearest"))
+        return blurred(dilated(peaks, 1))
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from .outlines import RIM, Targets
 
 #: In squares of the grid.
 SIDE = 64
+# In each lot of examples.
 _PATCHES = 80
 # Of the patches, this share is centred on objects, and this share gets further ones pasted in.
 _ON_OBJECTS, _CROWDED = 0.8, 0.8
@@ -29,6 +30,13 @@ class Patches(NamedTuple):
     depth: Floats
 
 
+def softened(components: Floats, step: int) -> Floats:
+    """(components, rows, columns), with about the blur that averaging over a square gives."""
+    from scipy import ndimage
+
+    return ndimage.gaussian_filter(components, 0.3 * step * (step > 1), axes=(1, 2))
+
+
 def patches_of(
     pictures: Sequence[Floats],
     targets: Sequence[Targets],
@@ -37,7 +45,7 @@ def patches_of(
     radius: float,
     rng: np.random.Generator,
 ) -> Patches:
-    """``pictures`` has each crop's components. ``radius`` is a typical inner one, in pixels."""
+    """``pictures`` has each crop's `softened` components. ``radius`` is a typical inner one."""
     from scipy import ndimage
 
     crops, centres = _centres(targets, objects, rng)
@@ -46,9 +54,9 @@ def patches_of(
     classes, depth = np.empty(places.shape[1:], np.int16), np.empty(places.shape[1:], np.float32)
     for crop in np.unique(crops):
         own, at = crops == crop, places[:, crops == crop]
-        # About the blur that averaging over a square gives.
-        smooth = ndimage.gaussian_filter(pictures[crop], 0.3 * step * (step > 1), axes=(1, 2))
-        squares[:, own] = [ndimage.map_coordinates(p, at, order=1, mode="reflect") for p in smooth]
+        squares[:, own] = [
+            ndimage.map_coordinates(p, at, order=1, mode="reflect") for p in pictures[crop]
+        ]
         classes[own] = ndimage.map_coordinates(targets[crop].classes, at, order=0, mode="reflect")
         depth[own] = ndimage.map_coordinates(targets[crop].depth, at, order=1, mode="reflect")
     inside = np.isin(classes, list(objects))

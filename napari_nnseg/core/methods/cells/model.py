@@ -15,7 +15,7 @@ from ...objects.separation import Separation
 from ...options import Options, option
 from ...scores import one_hot, softmax, winners
 from ..adaptive import Adaptive
-from .augmentation import SIDE, Patches, patches_of
+from .augmentation import SIDE, Patches, patches_of, softened
 from .outlines import RIM, Targets, outlines_in
 from .regularity import is_irregular
 from .windows import Windows
@@ -102,7 +102,7 @@ class Cells(Method):
         step = min(_STEPS, key=lambda step: abs(step - radius / _RADIUS))
         windows = Windows.of(data.crops, step)
         targets = [Targets.of(*pair, radius) for pair in zip(data.crops, by_crop, strict=True)]
-        pictures = [windows.components(crop.pixels) for crop in data.crops]
+        pictures = [softened(windows.components(crop.pixels), step) for crop in data.crops]
         areas = (
             [each.mask.sum() for each in outlines if each.number == number] or [0]
             for number in range(1, data.n_classes + 1)

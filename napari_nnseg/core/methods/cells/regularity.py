@@ -12,7 +12,8 @@ from ...objects.trial_places import OBJECTS_ACROSS, SIDES, far_apart, middlemost
 
 def is_irregular(method: Method, crops: Sequence[Crop], number: int, diameter: float) -> bool:
     """By a trial cut of what ``method`` finds of the class with that number, in a few crops."""
-    side, masks = SIDES[diameter * OBJECTS_ACROSS >= SIDES[0]], []
+    side = next((each for each in SIDES if diameter * OBJECTS_ACROSS < each), SIDES[-1])
+    masks = []
     for crop in far_apart([crop for crop in crops if (crop.marks == number).any()]):
         row, column = middlemost(*np.nonzero(crop.marks == number))
         centre = crop.inner[0].start + row, crop.inner[1].start + column
